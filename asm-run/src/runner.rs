@@ -40,7 +40,7 @@ impl Runner {
     }
 
     /// Gives the type of the elements of a buffer that only an address leads to: a scalar such as `f32`, or the name
-    /// of a type in the module. It is needed where the address is held in an integer.
+    /// of a type in the module, which `:STRIDE` may follow. It is needed where the address is held in an integer.
     pub fn buffer(mut self, name: &str, element: &str) -> Self {
         self.current.buffers.push((name.into(), element.into()));
         self
@@ -80,7 +80,8 @@ impl Runner {
     }
 
     fn set_input(mut self, name: &str, value: Input) -> Self {
-        let precedence = self.current.sets.len();
+        let precedence =
+            self.current.sets.len() + self.earlier.iter().map(|earlier| earlier.sets.len()).sum::<usize>();
         self.current.sets.push(Setting { name: name.into(), value, precedence });
         self
     }
@@ -175,6 +176,6 @@ impl Runner {
             false => Cow::Owned([&self.earlier, slice::from_ref(&self.current)].concat()),
         };
         let finished = run(&[(name, contents.as_ref())], &dispatches, &self.options)?;
-        finished.findings.into_iter().next().map_or(Ok(finished.outcome), Err)
+        finished.findings.into_values().next().map_or(Ok(finished.outcome), Err)
     }
 }

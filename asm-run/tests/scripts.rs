@@ -161,7 +161,15 @@ fn a_mistake_is_an_error_on_its_line() {
         ("BUFFER c DATA_TYPE float SIZE 1 FILE TEXT other", "cannot read `other`: it is absent"),
         ("BUFFER c DATA_TYPE float SIZE 1 FILL 0\nCOPY b TO c", "different types"),
         ("DEVICE_FEATURE shaderFloat46", "did you mean `shaderFloat64`?"),
-        ("REPEAT 2\nREPEAT 2", "cannot be repeated"),
+        (
+            "BUFFER c DATA_TYPE R8G8_SINT SIZE 2 FILL 0\nBUFFER d DATA_TYPE G8R8_SINT SIZE 2 FILL 0\nCOPY b TO c\nCOPY c TO d",
+            "different types",
+        ),
+        (
+            "PIPELINE compute p\nATTACH s ENTRY_POINT other\nEND\nRUN p 1 1 1",
+            "no entry point is called `other`",
+        ),
+        ("REPEAT 2\nREPEAT 2", "cannot stand inside a `REPEAT`"),
         (&format!("{pipeline}SHADER_OPTIMIZATION s\n-Oconfig=file"), "is not a pass"),
         (&format!("{pipeline}ATACH s"), "did you mean `ATTACH`?"),
         (&format!("{bind} 0\nEND\nRUN p 1 1 1 1"), "follows the end of this command"),
@@ -194,6 +202,23 @@ fn a_mistake_in_assembly_is_at_its_place_in_the_script() {
             assert_eq!((&text[place.range()], place.line()), ("%solt", line), "{error}");
         }
     }
+}
+
+#[test]
+fn the_end_of_a_shader_hides_no_command() {
+    let amber = format!(
+        "#!amber\nSHADER compute s SPIRV-ASM\n; the END\n{SHADER} END\nBUFFER b DATA_TYPE int32 DATA\n1\nEND\nEXPECT b IDX 0 EQ 2"
+    );
+    let vkscript = format!(
+        "[compute shader spirv]\n{SHADER}\n  [test]\nssbo 0 subdata int 0 1\nprobe ssbo int 0 0 == 2"
+    );
+    for script in [&amber, &vkscript] {
+        assert_eq!(differences(script), ["at byte 0 it is 1, expected 2"]);
+    }
+    // The shader never runs, and reaches to the buffer's `END`.
+    assert!(
+        run(&amber.replace("OpFunctionEnd END", "OpFunctionEnd").replace("\nEXPECT", "\n# EXPECT")).is_err()
+    );
 }
 
 #[test]

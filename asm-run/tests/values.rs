@@ -263,6 +263,13 @@ fn a_part_is_written_over_the_whole() {
     assert_eq!(Case::new().set("0.6[1]", text("5")).words_of("buffers"), [0, 5]);
     assert_eq!(list.run(&shader()).unwrap().0.value("list[2]").unwrap(), serde_json::json!([4, 9]));
 
+    let nested = Case::new().set("pairs[1][1]", text("7")).set("pairs[1]", text("[5, 6]"));
+    assert_eq!(nested.words_of("pairs"), [0, 0, 5, 7]);
+    assert_eq!(
+        Case::new().set("pairs", text("1..5")).set("pairs[0]", text(r#"{"1": 9}"#)).words_of("pairs"),
+        [1, 9, 3, 4]
+    );
+
     let mut replaced = Case::new().set("ints", text("[5, 6]"));
     replaced.0.sets.insert(0, Setting { name: "ints[0]".into(), value: text("1"), precedence: 0 });
     assert_eq!(replaced.words_of("ints"), [5, 6]);
@@ -355,7 +362,26 @@ fn a_seed_gives_the_numbers_of_splitmix64() {
 
     let floats = Case::new().set("floats", text("random:1000:5:-2.5..-2")).words_of("floats");
     assert!(floats.iter().all(|&bits| (-2.5..-2.0).contains(&f32::from_bits(bits))));
+    assert_eq!(Case::new().set("floats", text("random:2:0:0..=1")).words_of("floats"), fractions);
+    assert_eq!(
+        Case::new().set("floats", text("random:2:0:1.5..=1.5")).words_of("floats"),
+        [1.5_f32.to_bits(); 2]
+    );
     let case = Case::new().set("ints", text("random:9:3"));
     assert_eq!(case.clone().expect("ints", text("random:3")).differences(), NONE);
     assert_eq!(case.expect("ints", text("random:4")).differences().len(), 9);
+}
+
+#[test]
+fn a_later_dispatch_sets_only_what_it_gives() {
+    let later = |name: &str, value: &str| {
+        let first = Case::new().set("pairs", text("1..5")).0;
+        let second = Case(DispatchOptions::default()).set(name, text(value)).0;
+        let finished =
+            without_driver(&[("module", shader().as_bytes())], &[first, second], &Options::default());
+        finished.unwrap().outcome.value("pairs").unwrap().to_string()
+    };
+    assert_eq!(later("pairs", "[[9, _]]"), "[[9,2],[3,4]]");
+    assert_eq!(later("pairs", "zeros:1"), "[[0,0],[3,4]]");
+    assert_eq!(later("pairs[1]", "fill:7"), "[[1,2],[7,7]]");
 }

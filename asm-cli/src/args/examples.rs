@@ -44,7 +44,7 @@ pub const RUN: &str = "\
 Examples:
   spvasm run sum.spvasm --set data=0..64 --groups 1 --watch %sum
   spvasm run blur.spv --set 0.0=@in.bin --set 0.1=zeros:4096 --set 'push={\"radius\": 3}' --groups 64 --save 0.1=out.bin
-  spvasm run tests/*.spvasm
+  spvasm run tests --junit report.xml
 
 A text's `; spvasm run: FLAGS` comments hold default flags, so one file is a whole test.";
 

@@ -58,7 +58,7 @@ pub struct RunFlags {
     /// VALUE is JSON, A..B, zeros:N, fill:N:VALUE, random:N:SEED, bits:0xHEX, &NAME or @FILE
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Inputs")]
     pub set: Vec<(String, String)>,
-    /// Give the type of the elements of a buffer that only an address leads to, such as f32 or %Node; may be repeated
+    /// Give the type of the elements of a buffer that only an address leads to, such as f32, %Node or, with a stride, %Node:32; may be repeated
     #[arg(long, value_name = "NAME=TYPE", value_parser = pair, help_heading = "Inputs")]
     pub buffer: Vec<(String, String)>,
     /// The number of workgroups [default: 1]

@@ -50,6 +50,11 @@ pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<Comments, Error> {
                     "this case has no name",
                     Some("its flags go in `; spvasm run:` comments after this one"),
                 ));
+            } else if case.contains(" --") {
+                return Err(comment.error(
+                    "these flags would be a part of the case's name",
+                    Some("put them in a `; spvasm run:` comment after this one"),
+                ));
             } else if !names.insert(case) {
                 return Err(comment.error(&format!("there is already a case `{case}`"), None));
             } else if cases.len() == MAX_CASES {

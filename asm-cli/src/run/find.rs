@@ -67,10 +67,19 @@ impl Task for Test {
         0
     }
 
-    /// That has been read by the time the tests run.
+    /// Standard input has been read by the time the tests run.
     fn reads_standard_input(&self) -> bool {
         false
     }
+}
+
+/// A `--filter` or a `--case` that chooses none of the tests, which is likely a misspelling.
+pub fn unmatched_name<'f>(
+    tests: &[Test],
+    SuiteFlags { filter, case, .. }: &'f SuiteFlags,
+) -> Option<&'f String> {
+    let unmatched_filter = filter.iter().find(|text| !tests.iter().any(|test| test.name().contains(*text)));
+    unmatched_filter.or_else(|| case.iter().find(|case| !tests.iter().any(|test| test.case() == Some(case))))
 }
 
 pub struct Found {

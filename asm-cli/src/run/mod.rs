@@ -36,14 +36,13 @@ pub fn run(args: &RunArgs) -> Result<(), Reported> {
         return list_devices(&isolation, reporter);
     }
     let Found { tests, files, searched } = find::find(args);
+    let are_all_read = tests.iter().all(|test| !matches!(test.content, Content::Unreadable(_)));
+    if let Some(name) = find::unmatched_name(&tests, &args.suite).filter(|_| are_all_read) {
+        return Err(reporter.error(format_args!("`{name}` matches no test")));
+    }
     if tests.is_empty() {
         searched?;
-        let is_filtered = !args.suite.filter.is_empty() || !args.suite.case.is_empty();
-        return Err(reporter.error(if is_filtered {
-            "no test has such a name"
-        } else {
-            "none of these files is a test"
-        }));
+        return Err(reporter.error("none of these files is a test"));
     }
     if tests.len() > 1 && !args.flags.save.is_empty() {
         refuse_arguments(

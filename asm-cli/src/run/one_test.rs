@@ -1,6 +1,5 @@
 //! Runs one test, shows what it has left, and judges it.
 
-use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
@@ -8,7 +7,7 @@ use std::slice;
 use super::args::{RunArgs, RunFlags};
 use super::find::{Content, ModuleFile, Test};
 use super::folder::beside;
-use super::options::{Layers, file_of, options};
+use super::options::{ExpectedFinding, Layers, file_of, options};
 use crate::assemble::read_inputs;
 use crate::batch::workers::Task;
 use crate::files::{self, Sink};
@@ -30,7 +29,7 @@ pub enum Verdict {
     /// It has met at least one expectation.
     Passed,
     NothingCompared,
-    /// With the reason.
+    /// It holds the reason for skipping.
     Skipped(String),
     Failed,
     TimedOut,
@@ -52,7 +51,7 @@ pub type Print<'p> = dyn FnMut(&dyn Fn(&mut dyn Write) -> io::Result<()>) -> Res
 
 pub fn run(test: &Test, shared: &Shared<'_>, reporter: Reporter, print: &mut Print<'_>) -> Verdict {
     let title = shared.has_several.then(|| test.name());
-    let mut run = TestRun { test, shared, title, reporter, print };
+    let mut run = TestRun { test, shared, title, expected_findings: Vec::new(), reporter, print };
     let verdict = match &test.content {
         Content::Module(file, case) => run.module(file, *case),
         Content::Script(contents) => run.script(contents.as_deref()),
@@ -68,6 +67,7 @@ struct TestRun<'r, 'p> {
     test: &'r Test,
     shared: &'r Shared<'r>,
     title: Option<String>,
+    expected_findings: Vec<ExpectedFinding>,
     reporter: Reporter<'r>,
     print: &'r mut Print<'p>,
 }
@@ -78,9 +78,11 @@ impl TestRun<'_, '_> {
         let reporter = self.reporter;
         let layers = Layers::new(&file.comments, case, args);
         let flags = layers.joined();
+        self.expected_findings = layers.expected_findings();
         if flags.unchecked
             && flags.expect_finding.iter().any(|code| code == Code::OUT_OF_BOUNDS.0)
             && !args.suite.no_skip
+            && flags.save.is_empty()
         {
             return Ok(Verdict::Skipped("it expects `out_of_bounds`, which `--unchecked` turns off".into()));
         }
@@ -118,6 +120,7 @@ impl TestRun<'_, '_> {
         let Shared { args, isolation, tools, .. } = self.shared;
         let flags = &args.flags;
         let path = &self.test.path;
+        self.expected_findings = ExpectedFinding::all_of(flags, 0..usize::MAX);
         if let Some(flag) = flag_for_modules(flags) {
             let message =
                 format!("`--{flag}` is for a module, and a script has its own inputs and expectations");
@@ -174,15 +177,19 @@ impl TestRun<'_, '_> {
     fn judge_error(&self, error: &Error, flags: &RunFlags, may_skip: bool) -> Verdict {
         let errors =
             Vec::from_iter(error.diagnostics().iter().filter(|found| found.severity() == Severity::Error));
-        let is_expected = |found: &&Diagnostic| flags.expect_finding.iter().any(|code| code == found.code());
-        if !errors.is_empty() && errors.iter().all(is_expected) && flags.save.is_empty() {
+        if !errors.is_empty()
+            && errors.iter().all(|found| self.is_expected(found, None))
+            && flags.save.is_empty()
+        {
             if !flags.expect.is_empty() {
                 self.report(error);
                 self.reporter
                     .note("the finding is expected, but it stops the run, so no `--expect` can be compared");
                 return Verdict::Failed;
             }
-            return if self.has_all_findings(flags, error.diagnostics().iter()) {
+            return if self
+                .has_all_findings(&Vec::from_iter(error.diagnostics().iter().map(|found| (found, None))))
+            {
                 Verdict::Passed
             } else {
                 Verdict::Failed
@@ -193,7 +200,7 @@ impl TestRun<'_, '_> {
                 Cause::Plain(failure) if failure.notes.is_empty() => failure.message.clone(),
                 Cause::Plain(failure) => format!("{}: {}", failure.message, failure.notes.join("; ")),
                 Cause::Located(_) => {
-                    format!("{}, on line {}", errors[0].message(), errors[0].location().line())
+                    format!("{} (line {})", errors[0].message(), errors[0].location().line())
                 }
             });
         }
@@ -205,28 +212,29 @@ impl TestRun<'_, '_> {
         let Finished { outcome, findings, unmet, .. } = finished;
         let reporter = self.reporter;
         let args = self.shared.args;
-        let unexpected = |found: &&Diagnostic| flags.expect_finding.iter().all(|code| code != found.code());
         if !args.reading.checking.validate {
-            reporter
-                .diagnostics(&Vec::from_iter(outcome.diagnostics().iter().filter(unexpected).cloned()), 0);
+            let unexpected = outcome.diagnostics().iter().filter(|found| !self.is_expected(found, None));
+            reporter.diagnostics(&Vec::from_iter(unexpected.cloned()), 0);
         }
         for warning in outcome.warnings() {
             reporter.warning(self.titled(warning));
         }
         self.show(outcome, flags)?;
-        let faults = Vec::from_iter(
-            findings.iter().filter(|error| error.diagnostics().iter().any(|found| unexpected(&found))),
-        );
+        let mut made = Vec::from_iter(outcome.diagnostics().iter().map(|found| (found, None)));
+        let mut faults = Vec::new();
+        for (&dispatch, error) in findings {
+            made.extend(error.diagnostics().iter().map(|found| (found, Some(dispatch))));
+            if !error.diagnostics().iter().all(|found| self.is_expected(found, Some(dispatch))) {
+                faults.push(error);
+            }
+        }
         for error in faults.iter().copied().chain(unmet) {
             self.report(error);
         }
         if finished.has_missed_default && (!args.flags.set.is_empty() || args.flags.groups.is_some()) {
             reporter.note("the file's own `--expect` is for its own inputs; `--no-expect` turns it off");
         }
-        let has_all_findings = self.has_all_findings(
-            flags,
-            findings.iter().flat_map(Error::diagnostics).chain(outcome.diagnostics()),
-        );
+        let has_all_findings = self.has_all_findings(&made);
         if !faults.is_empty() {
             if !flags.save.is_empty() {
                 reporter.note("nothing is saved after an index out of bounds, unless `--unchecked` is given");
@@ -248,12 +256,17 @@ impl TestRun<'_, '_> {
         })
     }
 
-    /// Reports each expected finding that is not among those that were made.
-    fn has_all_findings<'d>(&self, flags: &RunFlags, made: impl Iterator<Item = &'d Diagnostic>) -> bool {
-        let codes = HashSet::<&str>::from_iter(made.map(Diagnostic::code));
-        let missing =
-            Vec::from_iter(flags.expect_finding.iter().filter(|code| !codes.contains(code.as_str())));
-        for code in &missing {
+    fn is_expected(&self, found: &Diagnostic, dispatch: Option<usize>) -> bool {
+        self.expected_findings.iter().any(|expected| expected.covers(found, dispatch))
+    }
+
+    /// Reports each expected finding that is not among those that were made, each of which comes with its dispatch.
+    fn has_all_findings(&self, made: &[(&Diagnostic, Option<usize>)]) -> bool {
+        let is_missing = |expected: &&ExpectedFinding| {
+            !made.iter().any(|&(found, dispatch)| expected.covers(found, dispatch))
+        };
+        let missing = Vec::from_iter(self.expected_findings.iter().filter(is_missing));
+        for ExpectedFinding { code, .. } in &missing {
             self.reporter.error(self.titled(&format!("the finding `{code}` is expected, and there is none")));
         }
         missing.is_empty()

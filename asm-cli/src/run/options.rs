@@ -1,5 +1,7 @@
 //! Joins the flags of a file's common comments, of one case and of the command line into the options of a run.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 
 use super::args::{RunArgs, RunFlags};
@@ -8,6 +10,7 @@ use crate::assemble::configured;
 use crate::files;
 use crate::report::{Reported, Reporter};
 use spirv_asm_compile::Assembler;
+use spirv_asm_core::Diagnostic;
 use spirv_asm_run::command::{
     DispatchOptions, ExpectedValue, Input, Isolation, MAX_BYTES, Options, Origin, Setting,
 };
@@ -23,9 +26,11 @@ impl Layers {
     pub fn new(comments: &Comments, case: Option<usize>, args: &RunArgs) -> Self {
         let mut layers = vec![(Origin::File, comments.common.clone())];
         layers.extend(case.map(|case| (Origin::Case, comments.cases[case].1.clone())));
-        for flags in layers.iter_mut().flat_map(|(_, dispatches)| dispatches).filter(|_| args.no_expect) {
-            flags.expect.clear();
-            flags.expect_finding.clear();
+        if args.no_expect {
+            for flags in layers.iter_mut().flat_map(|(_, dispatches)| dispatches) {
+                flags.expect.clear();
+                flags.expect_finding.clear();
+            }
         }
         layers.push((Origin::CommandLine, vec![args.flags.clone()]));
         Self { layers }
@@ -44,19 +49,58 @@ impl Layers {
             .any(|flags| !flags.expect.is_empty() || !flags.expect_finding.is_empty())
     }
 
-    /// The first flags of a layer go around the dispatches so far: its values are set before the first, its expectations
-    /// follow the last, and its sizes hold for all. Its further dispatches come after those.
+    /// Each layer's flags, with the positions of the dispatches that they hold for. The first flags of a layer hold for
+    /// all dispatches so far, and each later one adds a dispatch.
+    fn placed(&self) -> Vec<(Origin, &RunFlags, Range<usize>)> {
+        let mut count = 1;
+        let mut placed = Vec::new();
+        for (origin, own) in &self.layers {
+            placed.push((*origin, &own[0], 0..count));
+            for flags in &own[1..] {
+                placed.push((*origin, flags, count..count + 1));
+                count += 1;
+            }
+        }
+        placed
+    }
+
     pub fn dispatches(&self, reporter: Reporter) -> Result<Vec<DispatchOptions>, Reported> {
         let mut values = Values { room_for_sets: MAX_BYTES, room_for_expected: MAX_BYTES, reporter };
         let mut dispatches = Vec::<DispatchOptions>::new();
-        for (origin, own) in &self.layers {
-            for (position, flags) in own.iter().enumerate() {
-                let first = if position == 0 { 0 } else { dispatches.len() };
-                dispatches.resize_with(dispatches.len().max(first + 1), Default::default);
-                values.apply(flags, *origin, &mut dispatches[first..])?;
-            }
+        for (origin, flags, range) in self.placed() {
+            dispatches.resize_with(range.end, Default::default);
+            values.apply(flags, origin, &mut dispatches[range])?;
         }
         Ok(dispatches)
+    }
+
+    pub fn expected_findings(&self) -> Vec<ExpectedFinding> {
+        self.placed()
+            .into_iter()
+            .flat_map(|(_, flags, range)| ExpectedFinding::all_of(flags, range))
+            .collect()
+    }
+}
+
+/// One `--expect-finding`.
+pub struct ExpectedFinding {
+    pub code: String,
+    /// The positions of the dispatches of which one must have it, and any may.
+    dispatches: Range<usize>,
+}
+
+impl ExpectedFinding {
+    pub fn all_of(flags: &RunFlags, dispatches: Range<usize>) -> Vec<Self> {
+        flags
+            .expect_finding
+            .iter()
+            .map(|code| Self { code: code.clone(), dispatches: dispatches.clone() })
+            .collect()
+    }
+
+    /// `dispatch` is `None` for a finding about the module itself.
+    pub fn covers(&self, found: &Diagnostic, dispatch: Option<usize>) -> bool {
+        self.code == found.code() && dispatch.is_none_or(|dispatch| self.dispatches.contains(&dispatch))
     }
 }
 
@@ -68,6 +112,7 @@ struct Values<'r> {
 }
 
 impl Values<'_> {
+    /// A value is set before the first dispatch that sets that name, or else before the first of all. An expectation follows the last.
     fn apply(
         &mut self,
         flags: &RunFlags,
@@ -76,9 +121,17 @@ impl Values<'_> {
     ) -> Result<(), Reported> {
         dispatches[0].buffers.retain(|(name, _)| flags.buffer.iter().all(|(later, _)| later != name));
         dispatches[0].buffers.extend(flags.buffer.iter().cloned());
+        let mut first_to_set = HashMap::new();
+        for (position, dispatch) in dispatches.iter().enumerate().rev() {
+            first_to_set.extend(dispatch.sets.iter().map(|setting| (setting.name.clone(), position)));
+        }
         for (name, value) in &flags.set {
             let value = load(value, &mut self.room_for_sets, self.reporter)?;
-            dispatches[0].sets.push(Setting { name: name.clone(), value, precedence: origin as usize });
+            dispatches[first_to_set.get(name).copied().unwrap_or(0)].sets.push(Setting {
+                name: name.clone(),
+                value,
+                precedence: origin as usize,
+            });
         }
         for (name, value) in &flags.expect {
             let value = load(value, &mut self.room_for_expected, self.reporter)?;
@@ -100,7 +153,14 @@ impl Values<'_> {
 
 fn load(value: &str, room: &mut u64, reporter: Reporter) -> Result<Input, Reported> {
     let Some(path) = file_of(value) else { return Ok(Input::Text(value.into())) };
-    let bytes = files::read_raw(path, *room).map_err(|error| reporter.error(error))?;
+    let bytes =
+        files::read_raw(path, *room).map_err(|error| match error.is_too_large() && *room < MAX_BYTES {
+            true => reporter.error(format_args!(
+                "{} takes the values past their limit of 1 GiB together",
+                path.display()
+            )),
+            false => reporter.error(error),
+        })?;
     *room -= bytes.len() as u64;
     Ok(Input::Bytes(bytes))
 }

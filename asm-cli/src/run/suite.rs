@@ -68,11 +68,11 @@ pub fn report_status(test: &Test, verdict: &Verdict, reporter: Reporter) {
 pub fn run(tests: &[Test], shared: &Shared<'_>, reporter: Reporter) -> Result<(), Reported> {
     let flags = &shared.args.suite;
     let threads = flags.jobs.map_or_else(workers::cores, usize::from).min(tests.len());
-    let machine = (threads > 1).then(RwLock::default);
+    let exclusion = (threads > 1).then(RwLock::default);
     let records = Vec::from_iter(tests.iter().map(|_| OnceLock::new()));
     let started = Instant::now();
     workers::run(tests, threads, shared.args.reading.checking.message_format, &|test, reporter, output| {
-        let mut record = run_with_patience(test, shared, machine.as_ref(), output);
+        let mut record = run_with_retry(test, shared, exclusion.as_ref(), output);
         reporter.forward(&record.report);
         report_status(test, &record.verdict, reporter);
         if flags.junit.is_none() {
@@ -115,12 +115,12 @@ pub fn run(tests: &[Test], shared: &Shared<'_>, reporter: Reporter) -> Result<()
     result
 }
 
-/// Tests that run side by side share the cores and the GPU. So one that times out among others gets a second try, with
-/// `machine` to itself.
-fn run_with_patience(
+/// Tests that run side by side share the cores and the GPU. So one that times out among others gets a second try
+/// alone, for which it takes `exclusion` as its writer.
+fn run_with_retry(
     test: &Test,
     shared: &Shared<'_>,
-    machine: Option<&RwLock<()>>,
+    exclusion: Option<&RwLock<()>>,
     output: &mut Vec<u8>,
 ) -> Record {
     let format = shared.args.reading.checking.message_format;
@@ -140,14 +140,14 @@ fn run_with_patience(
         });
         Record { verdict, time: started.elapsed(), report }
     };
-    let Some(machine) = machine else { return attempt(false) };
+    let Some(exclusion) = exclusion else { return attempt(false) };
     let first = {
-        let _beside_others = machine.read().unwrap_or_else(PoisonError::into_inner);
+        let _beside_others = exclusion.read().unwrap_or_else(PoisonError::into_inner);
         attempt(false)
     };
     if first.verdict != Verdict::TimedOut {
         return first;
     }
-    let _alone = machine.write().unwrap_or_else(PoisonError::into_inner);
+    let _alone = exclusion.write().unwrap_or_else(PoisonError::into_inner);
     attempt(true)
 }

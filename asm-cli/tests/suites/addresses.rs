@@ -31,6 +31,8 @@ fn an_address_must_lead_somewhere() {
         ("--set push.from=&source[4] --set source=0..4", "which has 4 elements"),
         ("--set push.from=&push", "is no buffer"),
         ("--set push.from=&source --set source=[&source]", "f32, which cannot hold the address"),
+        ("--buffer source=%Push", "does not say how far apart"),
+        ("--buffer source=%Push:8", "cannot lie 8 apart"),
         ("--buffer push=f32", "cannot be called `push`"),
         ("--buffer source=%Flaots", "which the module does not have"),
     ];
@@ -39,15 +41,16 @@ fn an_address_must_lead_somewhere() {
     }
 }
 
+/// The list ends in a node, since lavapipe reads through the null address that would end the loop.
 #[test]
 #[ignore = "needs a Vulkan driver and glslang"]
 fn a_list_is_followed_and_its_links_are_compared() {
     let reverse = "layout(buffer_reference) buffer Node;
         layout(buffer_reference) buffer Node { Node next; uint value; };
-        layout(binding = 0) buffer List { Node head; uint sum; } list;
+        layout(binding = 0) buffer List { Node head; Node end; uint sum; } list;
         void main() {
-            Node done = Node(uint64_t(0));
-            for (Node node = list.head; uint64_t(node) != 0;) {
+            Node done = list.end;
+            for (Node node = list.head; node.value != 0;) {
                 Node next = node.next;
                 list.sum += node.value;
                 node.next = done;
@@ -56,8 +59,8 @@ fn a_list_is_followed_and_its_links_are_compared() {
             }
             list.head = done;
         }";
-    let inputs = "--set list.head=&a --set c=[0,100] --set a=[&b,1] --set b=[&c,10]";
-    run_glsl(reverse, &format!("{inputs} --expect list=[&c,111] --expect b.next=&a --expect a=[0,1]"))
+    let inputs = "--set list.head=&a --set list.end=&end --set end=[&end,0] --set c=[&end,100] --set a=[&b,1] --set b=[&c,10]";
+    run_glsl(reverse, &format!("{inputs} --expect list=[&c,_,111] --expect b.next=&a --expect a=[&end,1]"))
         .assert(0, "");
     run_glsl(reverse, &format!("{inputs} --expect b.next=&c")).assert(1, "`b.next` is not what is expected");
 }
@@ -72,6 +75,22 @@ fn an_integer_holds_the_address_of_a_bound_or_a_declared_buffer() {
     let inputs = "--set push=[&bound[2],&out] --set bound=5..8 --set out=zeros:2";
     run_glsl(source, &format!("{inputs} --buffer out=f32 --expect out=[0,12]")).assert(0, "");
     run_glsl(source, inputs).assert(1, "`--buffer out=f32`");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver and glslang"]
+fn an_array_of_structs_has_the_stride_that_is_given() {
+    let source = "layout(buffer_reference) buffer Node { vec4 place; uint value; };
+        layout(binding = 0) buffer List { Node first; uint found; } list;
+        void main() { list.found = list.first[1].value; }";
+    let inputs = r#"--set list.first=&nodes --set nodes=[{"value":1},{"value":2}] --expect list.found=2"#;
+    run_glsl(source, &format!("{inputs} --buffer nodes=Node:32")).assert(0, "");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_buffer_whose_address_is_overridden_is_left_out() {
+    run(COPY, "--set push=[&other,&target] --set other=0..4 --expect target=0..4").assert(0, "");
 }
 
 #[test]

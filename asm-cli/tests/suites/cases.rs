@@ -26,6 +26,7 @@ fn a_comment_that_would_lose_a_case_is_refused() {
     let mistakes = [
         ("case:", "has no name"),
         ("case: --set data=0..4", "has no name"),
+        ("case: a --expect total=1", "a part of the case's name"),
         ("case: a\ncase: a ; again", "already a case `a`"),
         ("cas: a", "start it with `; spvasm case:`"),
         ("case a", "start it with `; spvasm case:`"),
@@ -38,7 +39,8 @@ fn a_comment_that_would_lose_a_case_is_refused() {
     for (comments, message) in mistakes {
         reduce(comments, "").assert(1, "error[run_comment]").assert(1, message);
     }
-    reduce("case: a", "--case b").assert(1, "no test has such a name");
+    reduce("case: a", "--case b").assert(1, "`b` matches no test");
+    reduce("case: a", "--case a --case b").assert(1, "`b` matches no test");
     reduce("case: a\ncase: b", "--save data=out").assert(2, "choose with --case");
 }
 
@@ -108,6 +110,10 @@ fn an_index_out_of_bounds_can_be_expected_and_is_found_in_its_own_dispatch() {
     assert_eq!(reduce(comments, "--expect-finding out_of_bounds").assert(0, "").stderr, "");
     reduce(comments, "--expect-finding out_of_bounds --groups 1").assert(1, "is expected, and there is none");
     reduce(comments, "--expect-finding out_of_bounds --unchecked").assert(0, "1 skipped");
+
+    let in_second = comments.replace("--groups 2", "--groups 2 --expect-finding out_of_bounds");
+    reduce(&in_second, "").assert(0, "");
+    reduce(&in_second.replace("--groups 1", "--groups 3"), "").assert(1, "this was in dispatch 3");
 }
 
 #[test]
@@ -119,6 +125,27 @@ fn kernels_share_an_argument_by_its_name_and_can_swap_two() {
         then: --set from=&to --set to=&from --expect to=[22] --expect from=[21]";
     run(&with_comments(KERNELS, comments), "").assert(0, "");
     run(&with_comments(KERNELS, &comments.replace("[22]", "[23]")), "").assert(1, "to[0] is 22, expected 23");
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn a_kernel_gets_the_latest_value_of_a_name_and_no_other_changes() {
+    let passing = [
+        // Another kernel replaces the buffer.
+        "run: --entry scale --set to=[1] --set factor=2\nthen: --entry add --set from=[4] --set to=[0, 0]
+        then: --entry scale --expect numbers=[10, 0]",
+        // A name in an expectation does not make two kernels share.
+        "run: --entry scale --set to=[1] --set factor=2 --expect arg1=[2]\nthen: --entry add --set from=[7] --set arg1=[0]
+        run: --expect numbers=[2]",
+        // Two arguments that had one buffer get their own again.
+        "run: --entry add --set from=[1] --set to=&from\nthen: --set to=[9] --expect from=[2] --expect to=[3]",
+        "run: --entry add --set from=[1] --set to=[0]\nthen: --set from=&to --set to=[0] --expect to=[3]",
+    ];
+    for comments in passing {
+        run(&with_comments(KERNELS, comments), "").assert(0, "");
+    }
+    let later = "run: --entry add --set from=[1] --set to=[0]\nthen: --entry scale --set factor=2";
+    run(&with_comments(KERNELS, later), "--set factor=5 --expect to=[10]").assert(0, "");
 }
 
 #[test]

@@ -40,8 +40,7 @@ fn a_folder_gives_a_line_for_each_test_and_a_report() {
         ran.stderr.lines().map(|line| line.split_whitespace().next().unwrap().replace('\\', "/")),
     );
     assert_eq!(lines, ["skipped", "passed", "tests/c.vkscript:2:1:", "failed", "skipped", "error:", "note:"]);
-    ran.assert(1, "a `vertex` shader is not supported, on line 2")
-        .assert(1, "1 passed, 1 failed, 2 skipped\n");
+    ran.assert(1, "a `vertex` shader is not supported (line 2)").assert(1, "1 passed, 1 failed, 2 skipped\n");
     assert!(!ran.stderr.contains('\u{1b}'));
 
     let report = fs::read_to_string(folder.path().join("report.xml")).unwrap();
@@ -55,7 +54,7 @@ fn a_folder_gives_a_line_for_each_test_and_a_report() {
 
     finish(&mut command(folder.path(), "tests --filter draws")).assert(0, "0 passed, 0 failed, 1 skipped");
     finish(&mut command(folder.path(), "tests --filter draws --no-skip")).assert(1, "error[unsupported]");
-    finish(&mut command(folder.path(), "tests --filter absent")).assert(1, "no test has such a name");
+    finish(&mut command(folder.path(), "tests --filter absent")).assert(1, "matches no test");
 }
 
 #[test]

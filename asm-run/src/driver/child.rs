@@ -33,7 +33,7 @@ pub(super) enum Request {
     Address { buffer: usize },
     Write { buffer: usize, offset: u64, bytes: serde_bytes::ByteBuf },
     Read { buffer: usize },
-    Dispatch { pipeline: usize },
+    Dispatch { pipeline: usize, groups: [u32; 3] },
     Close,
 }
 
@@ -82,7 +82,7 @@ fn serve<'d>(
         (Request::Address { buffer }, Some(device)) => reply.address = device.address(buffer)?,
         (Request::Write { buffer, offset, bytes }, Some(device)) => device.write(buffer, offset, &bytes)?,
         (Request::Read { buffer }, Some(device)) => reply.bytes = device.read(buffer)?,
-        (Request::Dispatch { pipeline }, Some(device)) => device.dispatch(pipeline)?,
+        (Request::Dispatch { pipeline, groups }, Some(device)) => device.dispatch(pipeline, groups)?,
     }
     Ok(reply)
 }

@@ -199,8 +199,8 @@ impl Device for Connection<'_> {
         Ok(self.ask(Request::Read { buffer })?.bytes)
     }
 
-    fn dispatch(&mut self, pipeline: usize) -> Result<(), Failure> {
-        self.ask(Request::Dispatch { pipeline }).map(drop)
+    fn dispatch(&mut self, pipeline: usize, groups: [u32; 3]) -> Result<(), Failure> {
+        self.ask(Request::Dispatch { pipeline, groups }).map(drop)
     }
 
     fn close(mut self: Box<Self>) -> Result<DriverOutput, Failure> {

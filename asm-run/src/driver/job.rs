@@ -28,13 +28,14 @@ pub(crate) struct Buffer {
     pub has_address: bool,
 }
 
-/// A module with all that one dispatch of it needs.
+/// A module with its buffers.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Pipeline {
     pub words: Vec<u32>,
     pub entry: Vec<u8>,
     pub needs: DeviceNeeds,
-    pub groups: [u32; 3],
+    /// The most workgroups that a dispatch of it has, in each dimension.
+    pub most_groups: [u32; 3],
     pub local: [u32; 3],
     /// A kernel's `WorkDim`.
     pub dimensions: u32,
@@ -44,6 +45,12 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
+    /// Whether one can stand for both, so that a driver compiles only once.
+    pub fn differs_only_in_groups(&self, other: &Self) -> bool {
+        (self.local, self.dimensions, self.subgroups) == (other.local, other.dimensions, other.subgroups)
+            && (&self.entry, &self.bindings, &self.words) == (&other.entry, &other.bindings, &other.words)
+    }
+
     /// The invocations of one workgroup.
     pub fn workgroup_size(&self) -> u64 {
         self.local.map(u64::from).into_iter().fold(1, u64::saturating_mul)
@@ -51,7 +58,7 @@ impl Pipeline {
 }
 
 /// The part of a buffer that goes to a descriptor, the push constants or an argument.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Binding {
     pub delivery: Delivery,
     pub buffer: usize,
@@ -63,7 +70,7 @@ pub(crate) struct Binding {
 }
 
 /// What a test asks of a Vulkan device, beyond what its modules need.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Requirement {
     /// By its name in Vulkan's registry.
     Feature(String),

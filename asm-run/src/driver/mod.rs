@@ -34,7 +34,7 @@ pub(crate) trait Device {
     /// The result may lack trailing zeros.
     fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure>;
 
-    fn dispatch(&mut self, pipeline: usize) -> Result<(), Failure>;
+    fn dispatch(&mut self, pipeline: usize, groups: [u32; 3]) -> Result<(), Failure>;
 
     /// Ends a run that has not failed.
     fn close(self: Box<Self>) -> Result<DriverOutput, Failure> {

@@ -22,6 +22,8 @@ pub(super) struct Expected {
     is_array: bool,
     /// Whether it is about all of a buffer, which may go on after its type.
     is_whole: bool,
+    /// The size of the first buffer at this dispatch. A later one may need it larger.
+    size: usize,
     buffers: Vec<Encoded>,
     /// The targets of the addresses in `buffers`, in their order.
     pointers: Vec<Pointer>,
@@ -112,6 +114,7 @@ impl Planner<'_> {
             group,
             is_array: is_whole && variable.delivery.count() != Count::One,
             is_whole,
+            size: self.plan.memory.groups[group][0].len(),
             part,
             buffers,
             pointers,
@@ -144,7 +147,9 @@ fn drop_overridden(targets: &mut Vec<Target<'_>>) {
     let mut latest = HashMap::new();
     for target in targets.iter() {
         let origin = target.given.origin;
-        on_command_line.extend((origin == Origin::CommandLine).then_some(target.group));
+        if origin == Origin::CommandLine {
+            on_command_line.insert(target.group);
+        }
         latest.entry(key(target)).and_modify(|known| *known = origin.max(*known)).or_insert(origin);
     }
     targets.retain(|target| match target.given.origin {
@@ -171,7 +176,7 @@ impl Expectation for Expected {
         let buffers = &memory.groups[self.group];
         let found = match (self.is_array, self.is_whole) {
             (true, _) => View::Buffers(&self.part.shape, buffers),
-            (false, true) => View::of(&self.part.shape, &buffers[0]),
+            (false, true) => View::of(&self.part.shape, &buffers[0][..self.size]),
             (false, false) => View::of(&self.part.shape, self.part.bytes_in(&self.name, buffers)?),
         };
         let Some(mut failure) = differences(&self.name, found, &expected, self.leeway) else { return Ok(()) };

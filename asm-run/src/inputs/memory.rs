@@ -7,6 +7,15 @@ use crate::plan::BufferId;
 use crate::program::{ArgumentPassing, Count, Delivery, Variable};
 use crate::value::{Encoder, too_few_bytes, type_name};
 
+/// The buffer of an input that has no binding, for the dispatches after the one that gave it.
+pub(super) struct Kept {
+    dispatch: usize,
+    /// The name that it was set by, which it is shown by.
+    set_as: Option<String>,
+    pub group: usize,
+    pub variable: Variable,
+}
+
 impl Planner<'_> {
     /// The group that a variable has already. A binding keeps its buffers. Any other input keeps those that were given
     /// under one of its names, so that two kernels can share an argument.
@@ -18,21 +27,42 @@ impl Planner<'_> {
         if scope.groups[position].is_some() {
             return Ok(scope.groups[position]);
         }
-        let mut names =
-            variable.names.iter().flatten().filter(|name| scope.directory.leads_to(name, position));
-        match names.find_map(|name| Some((name, self.by_name.get(name)?))) {
-            Some((name, (_, earlier))) if !can_share(earlier, variable) => {
+        match self.kept_for(scope, position) {
+            Some((name, kept)) if !can_share(&kept.variable, variable) => {
                 Err(failure!("`{name}` has another type here than in an earlier dispatch")
                     .note("set it again for this one"))
             }
-            kept => Ok(kept.map(|(_, &(group, _))| group)),
+            kept => Ok(kept.map(|(_, kept)| kept.group)),
         }
     }
 
+    /// Of the values that are kept under one of a variable's names, the latest.
+    fn kept_for<'s>(&self, scope: &'s Scope, position: usize) -> Option<(&'s String, &Kept)> {
+        let names = scope
+            .variable(position)
+            .names
+            .iter()
+            .flatten()
+            .filter(|name| scope.directory.leads_to(name, position));
+        names.filter_map(|name| Some((name, self.by_name.get(name)?))).max_by_key(|(_, kept)| kept.dispatch)
+    }
+
+    /// Gives a variable other buffers. They are kept under its binding, or else under its id and the name that it is set by.
     pub(super) fn assign_group(&mut self, scope: &mut Scope, position: usize, group: usize) {
         scope.groups[position] = Some(group);
-        if let Delivery::Descriptor { set, binding, .. } = scope.variable(position).delivery {
+        let variable = scope.variable(position);
+        if let Delivery::Descriptor { set, binding, .. } = variable.delivery {
             self.by_binding.insert((set, binding), group);
+            return;
+        }
+        for name in variable.names[0].iter().chain(&scope.set_as[position]) {
+            let kept = Kept {
+                dispatch: self.plan.dispatches.len(),
+                set_as: scope.set_as[position].clone(),
+                group,
+                variable: variable.clone(),
+            };
+            self.by_name.insert(without_percent(name).into(), kept);
         }
     }
 
@@ -58,14 +88,9 @@ impl Planner<'_> {
             }
         }
         self.given_as_bytes.clear();
-        for position in 0..scope.groups.len() {
-            let variable = &scope.directory.variables[position];
+        for (variable, group) in scope.directory.variables.iter().zip(&mut scope.groups) {
             if let Delivery::Descriptor { set, binding, .. } = variable.delivery {
-                scope.groups[position] = self.by_binding.get(&(set, binding)).copied();
-            } else if let Some(group) = scope.groups[position] {
-                for name in variable.names[0].iter().chain(&scope.asked_as[position]) {
-                    self.by_name.insert(without_percent(name).into(), (group, variable.clone()));
-                }
+                *group = self.by_binding.get(&(set, binding)).copied();
             }
         }
         Ok(())
@@ -77,7 +102,14 @@ impl Planner<'_> {
         let shape = scope.shape(position)?.clone();
         let existing = self.existing_group(scope, position)?;
         let group = existing.unwrap_or_else(|| self.plan.memory.add_group(Vec::new()));
-        self.assign_group(scope, position, group);
+        if existing.is_none() {
+            self.assign_group(scope, position, group);
+        } else if scope.asked_as[position].is_none() && scope.variable(position).delivery.passing().is_some()
+        {
+            scope.asked_as[position] =
+                self.kept_for(scope, position).and_then(|(_, kept)| kept.set_as.clone());
+        }
+        scope.groups[position] = Some(group);
         let buffers = &mut self.plan.memory.groups[group];
         // Raw bytes that suit the variable they were given to may be too few for another one with the same binding.
         if let Some(short) = buffers.iter().find(|bytes| (bytes.len() as u64) < shape.size)
@@ -117,7 +149,7 @@ fn can_share(earlier: &Variable, later: &Variable) -> bool {
 pub(super) fn lacks_size(scope: &Scope, position: usize) -> Failure {
     let name = scope.name(position);
     let variable = scope.variable(position);
-    let elements = "zeros:64` for 64 elements, or give them as JSON, as a range or from a file";
+    let elements = "zeros:64` for 64 elements, or give them as JSON, as a range, as `fill:64:VALUE` or `random:64:SEED`, or from a file";
     let (subject, example) = match variable.delivery.count() {
         Count::Runtime => ("is a runtime array of buffers", "'[...]'`, with a value for each buffer"),
         _ => ("has a runtime array", elements),

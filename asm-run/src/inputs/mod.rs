@@ -1,8 +1,9 @@
 //! Makes a plan from a module and the flags of its dispatches.
 //!
 //! For each dispatch, the module is read for that entry point and specialized. Then `settings` gives the variables their
-//! values, `memory` sizes the rest, and `expected` adds the comparisons. `names` and `scope` say what each name stands for.
+//! values, `memory` sizes the rest, `addresses` resolves each `&NAME`, and `expected` adds the comparisons. `names` and `scope` say what each name stands for.
 
+mod addresses;
 mod expected;
 mod memory;
 mod names;
@@ -21,10 +22,10 @@ use crate::error::{Failure, failure};
 use crate::options::{DispatchOptions, Options, Setting};
 use crate::plan::{BufferId, BufferRange, Dispatch, MAX_BYTES, MAX_DISPATCHES, Plan, Step};
 use crate::program::{Api, Delivery, Program, Variable};
-use crate::value::{Encoder, View};
+use crate::value::{Encoder, Input, View};
 use expected::Expected;
-use names::Directory;
-use settings::Ranked;
+use memory::Kept;
+use names::{Directory, root_of};
 
 /// Plans the dispatches of the first file, linked with the others.
 pub(crate) fn plan_module(
@@ -71,14 +72,16 @@ struct Planner<'o> {
     room_for_expected: u64,
     /// The group of each binding so far.
     by_binding: HashMap<(u32, u32), usize>,
-    /// For the other inputs so far: by the id's name and by the name in a setting, the group and the variable that had it.
-    by_name: HashMap<String, (usize, Variable)>,
+    /// The other inputs so far, by their ids' names and by the names that they were set by.
+    by_name: HashMap<String, Kept>,
     /// The buffers so far that only an address leads to.
     unbound: Vec<Variable>,
     /// The settings of specialization constants so far.
     constants: Vec<&'o Setting>,
     /// The settings whose names no dispatch so far has known.
-    waiting: Vec<Ranked<'o>>,
+    waiting: Vec<&'o Setting>,
+    /// The name after each `&` in the settings so far, also in those that are overridden.
+    address_targets: HashSet<&'o str>,
     /// The buffers whose runtime arrays have no length yet.
     without_length: HashSet<BufferId>,
     /// The groups that the current dispatch gives as raw bytes, which are not padded.
@@ -102,8 +105,15 @@ impl<'o> Planner<'o> {
             return Err(Failure::new("a shader and a kernel cannot run on the same buffers").into());
         }
         let dispatch = self.plan.dispatches.len();
-        self.waiting
-            .extend(own.sets.iter().map(|setting| Ranked { setting, rank: (dispatch, setting.precedence) }));
+        self.waiting.extend(&own.sets);
+        self.waiting.sort_by_key(|setting| setting.precedence);
+        for setting in &own.sets {
+            if let Input::Text(text) = &setting.value {
+                let words =
+                    text.split('&').skip(1).filter_map(|rest| rest.split([',', ']', '}', '"', ' ']).next());
+                self.address_targets.extend(words.map(root_of));
+            }
+        }
         let mut variables = self.specialize(&mut program)?;
         variables.extend(self.unbound.iter().cloned());
         let mut scope = Scope::new(Directory::new(variables));
@@ -146,12 +156,10 @@ impl<'o> Planner<'o> {
             constants.get(position).filter(|_| path.is_empty()).map(|constant| (position, constant))
         };
         let mut earlier = HashMap::new();
-        for Ranked { setting, rank } in
-            self.waiting.extract_if(.., |ranked| constant_for(ranked.setting).is_some())
-        {
+        for setting in self.waiting.extract_if(.., |setting| constant_for(setting).is_some()) {
             // Constants with one `SpecId` share a value.
             let key = constant_for(setting).map(|(position, _)| unspecialized.slot(position).ok_or(position));
-            settings::refuse_second(earlier.insert((key, rank), setting), setting)?;
+            settings::refuse_second(earlier.insert((key, setting.precedence), setting), setting)?;
             self.constants.push(setting);
         }
         let mut values = Vec::new();
@@ -190,11 +198,16 @@ impl<'o> Planner<'o> {
                 ));
             }
             if variable.delivery != Delivery::Unbound {
-                self.changeable.extend(variable.is_writable.then_some(group));
-                inputs.push((
-                    variable.clone(),
-                    self.plan.memory.buffers_of(group).map(BufferRange::whole).collect(),
-                ));
+                if variable.is_writable {
+                    self.changeable.insert(group);
+                }
+                // A later dispatch may need more of the buffer than this one is to see.
+                let memory = &self.plan.memory;
+                let range = |buffer| BufferRange {
+                    size: Some(memory[buffer].len() as u64),
+                    ..BufferRange::whole(buffer)
+                };
+                inputs.push((variable.clone(), memory.buffers_of(group).map(range).collect()));
             }
         }
         self.changeable.extend(self.plan.addressed.iter().map(|buffer| buffer.group));

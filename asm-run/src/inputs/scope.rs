@@ -12,7 +12,9 @@ use crate::value::{Part, View};
 /// The variables of one dispatch, or the buffers of a script. The lists go by a variable's position.
 pub(crate) struct Scope {
     pub(super) directory: Directory,
-    /// The name under which the user has asked for it.
+    /// The name by which this dispatch sets it.
+    pub(super) set_as: Vec<Option<String>>,
+    /// The name by which an expectation or `--save` asks for it, or else by which an earlier dispatch has set it.
     pub(super) asked_as: Vec<Option<String>>,
     /// The group of its buffers. Variables with one binding have the same.
     pub(super) groups: Vec<Option<usize>>,
@@ -21,7 +23,7 @@ pub(crate) struct Scope {
 impl Scope {
     pub(super) fn new(directory: Directory) -> Self {
         let count = directory.variables.len();
-        Self { directory, asked_as: vec![None; count], groups: vec![None; count] }
+        Self { directory, set_as: vec![None; count], asked_as: vec![None; count], groups: vec![None; count] }
     }
 
     /// Buffers whose groups are numbered as they are listed.
@@ -31,6 +33,7 @@ impl Scope {
 
     pub(super) fn push(&mut self, variable: Variable) {
         self.directory.push(variable);
+        self.set_as.push(None);
         self.asked_as.push(None);
         self.groups.push(None);
     }
@@ -59,12 +62,16 @@ impl Scope {
         &self.directory.variables[position]
     }
 
+    fn given_name(&self, position: usize) -> Option<&String> {
+        self.asked_as[position].as_ref().or(self.set_as[position].as_ref())
+    }
+
     pub(super) fn name(&self, position: usize) -> String {
-        self.asked_as[position].clone().unwrap_or_else(|| self.directory.name(position))
+        self.given_name(position).cloned().unwrap_or_else(|| self.directory.name(position))
     }
 
     pub(super) fn is_wanted(&self, position: usize) -> bool {
-        self.variable(position).is_used || self.asked_as[position].is_some()
+        self.variable(position).is_used || self.given_name(position).is_some()
     }
 
     pub(super) fn shape(&self, position: usize) -> Result<&Arc<Shape>, Failure> {

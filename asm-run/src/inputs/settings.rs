@@ -1,9 +1,10 @@
 //! Gives variables, and parts of them, the values that are set before one dispatch.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
-use std::sync::Arc;
 
+use super::addresses::PendingAddress;
 use super::memory::lacks_size;
 use super::names::{root_of, without_percent};
 use super::{Planner, Scope};
@@ -11,27 +12,27 @@ use crate::error::{Failure, failure};
 use crate::options::Setting;
 use crate::plan::{BufferId, Pointer, Step};
 use crate::program::{Api, ArgumentPassing, Delivery, Program, Shape, Variable};
-use crate::value::{AddressValue, Encoded, Encoder, Input, OTHER_TYPE, Part, type_name, typed_misfit};
-
-/// A setting with its dispatch and its precedence there. A higher rank overrides a lower one.
-#[derive(Clone, Copy)]
-pub(super) struct Ranked<'o> {
-    pub setting: &'o Setting,
-    pub rank: (usize, usize),
-}
+use crate::value::{Encoded, Encoder, Input, OTHER_TYPE, Part, type_name, typed_misfit};
 
 /// A setting whose variable is known.
 struct Found<'o> {
-    ranked: Ranked<'o>,
+    setting: &'o Setting,
     position: usize,
     path: &'o str,
 }
 
-/// An address that is to be written once every buffer has its size.
-pub(super) struct PendingAddress {
-    /// The position of its step, which has no target yet.
-    step: usize,
-    value: AddressValue,
+impl<'o> Found<'o> {
+    fn new(setting: &'o Setting, scope: &Scope) -> Result<Self, Failure> {
+        let (position, path) = scope.directory.find_for(setting)?;
+        Ok(Self { setting, position, path })
+    }
+}
+
+/// What the variables that share their memory have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Storage {
+    Binding(u32, u32),
+    Variable(usize),
 }
 
 impl<'o> Planner<'o> {
@@ -41,35 +42,23 @@ impl<'o> Planner<'o> {
         program: &Program,
         scope: &mut Scope,
     ) -> Result<Vec<PendingAddress>, Failure> {
-        let mut unknown = BTreeMap::<&str, Vec<Ranked<'o>>>::new();
-        let mut by_storage = BTreeMap::<_, Vec<Found<'o>>>::new();
-        let mut aliases = Vec::new();
-        for ranked @ Ranked { setting, .. } in mem::take(&mut self.waiting) {
+        let mut unknown = BTreeMap::<&str, Vec<&'o Setting>>::new();
+        let mut by_storage = BTreeMap::<Storage, Vec<Found<'o>>>::new();
+        for setting in mem::take(&mut self.waiting) {
             if !matches!(setting.value, Input::Typed { .. }) && scope.directory.split(&setting.name).is_none()
             {
-                unknown.entry(root_of(&setting.name)).or_default().push(ranked);
+                unknown.entry(root_of(&setting.name)).or_default().push(setting);
                 continue;
             }
-            let (position, path) = scope.directory.find_for(setting)?;
-            let storage = match scope.variable(position).delivery {
-                Delivery::Descriptor { set, binding, .. } => Ok((set, binding)),
-                _ => Err(position),
+            let found = Found::new(setting, scope)?;
+            let storage = match scope.variable(found.position).delivery {
+                Delivery::Descriptor { set, binding, .. } => Storage::Binding(set, binding),
+                _ => Storage::Variable(found.position),
             };
-            by_storage.entry(storage).or_default().push(Found { ranked, position, path });
+            by_storage.entry(storage).or_default().push(found);
         }
-
         let mut addresses = Vec::new();
-        for settings in by_storage.into_values() {
-            match last_whole(&settings)?.and_then(|whole| alias_target(scope, whole)) {
-                Some(target) => aliases.push((settings, target)),
-                None => self.set_variable(scope, &settings, None, &mut addresses)?,
-            }
-        }
-        // All targets are found before any is assigned, so that two arguments can swap their buffers.
-        let groups = aliases.iter().map(|(_, target)| self.aliased_group(scope, target));
-        for (group, (settings, _)) in groups.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&aliases) {
-            self.set_variable(scope, settings, Some(group), &mut addresses)?;
-        }
+        self.set_variables(scope, by_storage.into_values().collect(), &mut addresses)?;
         if program.api() == Api::OpenCl && !addresses.is_empty() {
             return Err(Failure::new("a kernel takes `&NAME` only as the whole value of a pointer argument"));
         }
@@ -80,42 +69,52 @@ impl<'o> Planner<'o> {
             followed += 1;
             let Some((name, own)) = unknown.remove_entry(root_of(&value.target)) else { continue };
             self.add_unbound(scope, name, program.buffer_behind(name, value.pointer_type)?)?;
-            let found = |ranked: Ranked<'o>| {
-                scope.directory.find_for(ranked.setting).map(|(position, path)| Found {
-                    ranked,
-                    position,
-                    path,
-                })
-            };
-            let settings = own.into_iter().map(found).collect::<Result<Vec<_>, _>>()?;
+            let settings =
+                own.into_iter().map(|setting| Found::new(setting, scope)).collect::<Result<Vec<_>, _>>()?;
             self.set_variable(scope, &settings, None, &mut addresses)?;
         }
 
-        self.waiting = unknown.into_values().flatten().collect();
-        if let Some(Ranked { setting, .. }) = self.waiting.first().filter(|_| self.is_last) {
-            scope.directory.find_for(setting)?;
+        // A buffer is not needed if the only address that led to it has been overridden.
+        if self.is_last
+            && let Some((_, own)) = unknown.iter().find(|(name, _)| !self.address_targets.contains(*name))
+        {
+            scope.directory.find_for(own[0])?;
         }
+        self.waiting = unknown.into_values().flatten().collect();
         Ok(addresses)
     }
 
-    /// Adds a buffer that no variable of the module stands for.
-    pub(super) fn add_unbound(
+    /// A kernel's `&NAME` is the buffer that `NAME` had in the dispatch before, so that two arguments can swap. Only if
+    /// there was none is it the one that `NAME` is set to now.
+    fn set_variables(
         &mut self,
         scope: &mut Scope,
-        name: &str,
-        shape: Arc<Shape>,
+        all: Vec<Vec<Found<'o>>>,
+        addresses: &mut Vec<PendingAddress>,
     ) -> Result<(), Failure> {
-        if scope.directory.split(name).is_some() || root_of(name) != name {
-            return Err(failure!("a new buffer cannot be called `{name}`")
-                .note("its name must not be that of another input, and has no `%`, `.` or `[`"));
+        let mut plain = Vec::new();
+        let mut aliases = Vec::new();
+        for settings in all {
+            match last_whole(&settings)?.and_then(|whole| alias_target(scope, whole)) {
+                Some(target) => aliases.push((settings, target, self.aliased_group(scope, target)?)),
+                None => plain.push(settings),
+            }
         }
-        let variable = Variable::unbound(name, shape, true);
-        self.unbound.push(variable.clone());
-        scope.push(variable);
+        for settings in plain {
+            self.set_variable(scope, &settings, None, addresses)?;
+        }
+        for (settings, target, earlier) in aliases {
+            let no_buffer = || {
+                failure!("`&{target}` stands for no buffer")
+                    .note("it must name a whole pointer argument that has been set")
+            };
+            let group = earlier.or(self.aliased_group(scope, target)?).ok_or_else(no_buffer)?;
+            self.set_variable(scope, &settings, Some(group), addresses)?;
+        }
         Ok(())
     }
 
-    /// `settings` are all for the same memory, in the order of their ranks. The last whole value replaces all before it.
+    /// `settings` are all for the same memory, in the order of their precedence. The last whole value replaces all before it.
     /// `alias` is the group that this value stands for, if it is a kernel's `&NAME`.
     fn set_variable(
         &mut self,
@@ -124,14 +123,14 @@ impl<'o> Planner<'o> {
         alias: Option<usize>,
         addresses: &mut Vec<PendingAddress>,
     ) -> Result<(), Failure> {
-        for &Found { ranked: Ranked { setting, .. }, position, path } in settings {
+        for &Found { setting, position, path } in settings {
             if scope.variable(position).delivery == Delivery::SpecConstant {
                 return Err(failure!(
                     "`{}` is a part of a specialization constant, which has none",
                     setting.name
                 ));
             }
-            scope.asked_as[position] = Some(match setting.value {
+            scope.set_as[position] = Some(match setting.value {
                 Input::Typed { .. } => scope.directory.name(position),
                 _ => setting.name[..setting.name.len() - path.len()].into(),
             });
@@ -142,46 +141,55 @@ impl<'o> Planner<'o> {
             (Some(whole), None) => self.set_whole(scope, whole, addresses)?,
             (None, _) => {}
         }
+        let least_precedence = whole.map_or(0, |whole| whole.setting.precedence);
+        let parts = settings
+            .iter()
+            .filter(|found| !found.path.is_empty() && found.setting.precedence >= least_precedence);
+        self.set_parts(scope, parts, addresses)
+    }
 
+    /// Of parts with the same precedence, one that lies inside another is written over it.
+    fn set_parts<'f>(
+        &mut self,
+        scope: &mut Scope,
+        settings: impl DoubleEndedIterator<Item = &'f Found<'f>>,
+        addresses: &mut Vec<PendingAddress>,
+    ) -> Result<(), Failure> {
         let mut parts = Vec::new();
         let mut earlier = HashMap::new();
         let mut keys = HashSet::new();
-        for found @ Found { ranked: Ranked { setting, rank }, position, path } in settings.iter().rev() {
-            if path.is_empty() || whole.is_some_and(|whole| whole.ranked.rank > *rank) {
-                continue;
-            }
-            let part = scope.part(*position, &setting.name, path)?;
-            refuse_second(earlier.insert((part.key(), rank), *setting), setting)?;
+        for found @ &Found { setting, position, path } in settings.rev() {
+            let part = scope.part(position, &setting.name, path)?;
+            refuse_second(earlier.insert((part.key(), setting.precedence), setting), setting)?;
             if keys.insert(part.key()) {
-                parts.push((parts.len(), found, part));
+                parts.push((found, part));
             }
         }
         // A part with a runtime array may give the buffer the size that the other parts need.
-        parts.sort_by_key(|(.., part)| part.shape.tail().is_none());
-        let mut writes = BTreeMap::new();
-        for (order, found, part) in parts {
-            let (at, encoded) = self.encode_part(scope, found, &part)?;
-            writes.insert(order, (at, encoded, part.shape));
+        parts.sort_by_key(|(_, part)| part.shape.tail().is_none());
+        let mut writes = Vec::new();
+        for (found, part) in parts {
+            let order = (found.setting.precedence, part.shape.tail().is_none(), Reverse(part.shape.leaves));
+            writes.push((order, self.encode_part(scope, found, &part)?));
         }
-        for (at, encoded, shape) in writes.into_values().rev() {
-            self.write(at, encoded, &shape, addresses);
+        writes.sort_by_key(|&(order, _)| order);
+        for (_, (at, encoded)) in writes {
+            self.write(at, encoded, addresses);
         }
         Ok(())
     }
 
-    /// The group of an argument of this kernel, or else of an earlier one.
-    fn aliased_group(&mut self, scope: &mut Scope, target: &str) -> Result<usize, Failure> {
-        let group = match scope.directory.find(target) {
-            Ok(other) if scope.variable(other).delivery.is_storage() => {
-                Some(self.pad_with_zeros(scope, other)?)
-            }
-            Ok(_) => None,
-            Err(unknown) => {
-                let (group, earlier) = self.by_name.get(without_percent(target)).ok_or(unknown)?;
-                earlier.delivery.is_storage().then_some(*group)
-            }
-        };
-        group.ok_or_else(|| failure!("`{target}` is no buffer, so it has no address"))
+    /// The buffer that an argument of this kernel, or else of an earlier one, has so far.
+    fn aliased_group(&self, scope: &Scope, target: &str) -> Result<Option<usize>, Failure> {
+        match scope.directory.find(target) {
+            Ok(other) if scope.variable(other).delivery.is_storage() => self.existing_group(scope, other),
+            Ok(_) => Ok(None),
+            Err(_) => Ok(self
+                .by_name
+                .get(without_percent(target))
+                .filter(|kept| kept.variable.delivery.is_storage())
+                .map(|kept| kept.group)),
+        }
     }
 
     fn set_whole(
@@ -190,15 +198,17 @@ impl<'o> Planner<'o> {
         found: &Found<'_>,
         addresses: &mut Vec<PendingAddress>,
     ) -> Result<(), Failure> {
-        let &Found { ranked: Ranked { setting: Setting { value, .. }, .. }, position, .. } = found;
+        let &Found { setting: Setting { value, .. }, position, .. } = found;
         let name = scope.name(position);
         let shape = scope.shape(position)?.clone();
         let variable = scope.variable(position);
         refuse_other_rust_type(&name, variable, &shape, value)?;
-        // What cannot be kept is replaced.
+        // An earlier value of another type is simply replaced.
         let existing = self.existing_group(scope, position).unwrap_or(None);
         let old_sizes = existing.map(|group| self.sizes_of(group)).unwrap_or_default();
         let mut encoder = encoder_for(variable, &name, self.room).for_sizes(old_sizes.clone());
+        encoder.notes_writes = existing.is_some();
+        let is_argument = variable.delivery.passing().is_some();
         let buffers = match variable.delivery.passing() {
             Some(ArgumentPassing::Value) => vec![encoder.exactly(&shape, value)?],
             _ => encoder.buffers(&shape, variable.delivery.count(), value)?,
@@ -222,20 +232,41 @@ impl<'o> Planner<'o> {
         {
             return Err(failure!("`{name}` cannot get another size, since its address is in use"));
         }
-        let group = kept.unwrap_or_else(|| self.plan.memory.add_group(Vec::new()));
+        let group = match kept {
+            // Other arguments may have the same buffer, and keep it as it is.
+            Some(old) if is_argument => self.copy_group(&name, old)?,
+            Some(old) => old,
+            None => self.plan.memory.add_group(Vec::new()),
+        };
         self.assign_group(scope, position, group);
-        self.given_as_bytes.extend((!matches!(value, Input::Text(_))).then_some(group));
+        if !matches!(value, Input::Text(_)) {
+            self.given_as_bytes.insert(group);
+        }
         for (index, encoded) in buffers.into_iter().enumerate() {
             let at = Pointer { buffer: BufferId { group, index }, offset: 0 };
             if kept.is_some() {
-                self.write(at, encoded, &shape, addresses);
+                self.write(at, encoded, addresses);
             } else {
-                self.without_length.extend((!encoded.has_length).then_some(at.buffer));
+                if !encoded.has_length {
+                    self.without_length.insert(at.buffer);
+                }
                 self.plan.memory.groups[group].push(encoded.bytes);
                 self.reserve_address_steps(at, encoded.addresses, addresses);
             }
         }
         Ok(())
+    }
+
+    /// A new group of one buffer, which starts with the contents that another has at this step.
+    fn copy_group(&mut self, name: &str, old: usize) -> Result<usize, Failure> {
+        let from = BufferId { group: old, index: 0 };
+        let size = self.plan.memory[from].len();
+        let mut encoder = Encoder::new(name, self.room, false);
+        encoder.reserve(size as u64)?;
+        self.room = encoder.finish(&mut Vec::new());
+        let group = self.plan.memory.add_group(vec![vec![0; size]]);
+        self.plan.steps.push(Step::Copy { from, to: BufferId { group, index: 0 } });
+        Ok(group)
     }
 
     /// Returns where the value goes.
@@ -245,7 +276,7 @@ impl<'o> Planner<'o> {
         found: &Found<'_>,
         part: &Part,
     ) -> Result<(Pointer, Encoded), Failure> {
-        let Setting { name, value, .. } = found.ranked.setting;
+        let Setting { name, value, .. } = found.setting;
         let group = self.pad_with_zeros(scope, found.position)?;
         let variable = scope.variable(found.position);
         if variable.delivery.passing() == Some(ArgumentPassing::Local) {
@@ -262,6 +293,7 @@ impl<'o> Planner<'o> {
         };
         let mut encoder = encoder_for(variable, name, self.room)
             .for_sizes(Vec::from_iter(has_length.then_some(old_size as u64)));
+        encoder.notes_writes = true;
         let encoded = encoder.part(&part.shape, value)?;
         self.room = encoder.finish(&mut self.plan.warnings);
         if part.shape.tail().is_some() && encoded.has_length {
@@ -280,54 +312,9 @@ impl<'o> Planner<'o> {
     }
 
     /// Adds the steps that change the scalars which a value gives, and no others.
-    fn write(&mut self, at: Pointer, encoded: Encoded, shape: &Shape, addresses: &mut Vec<PendingAddress>) {
-        let mask = Some(encoded.given_bytes(shape));
-        self.plan.steps.push(Step::Write { at, bytes: encoded.bytes, mask });
+    fn write(&mut self, at: Pointer, encoded: Encoded, addresses: &mut Vec<PendingAddress>) {
+        self.plan.steps.push(Step::Write { at, bytes: encoded.bytes, mask: encoded.written });
         self.reserve_address_steps(at, encoded.addresses, addresses);
-    }
-
-    fn reserve_address_steps(
-        &mut self,
-        start: Pointer,
-        values: Vec<AddressValue>,
-        addresses: &mut Vec<PendingAddress>,
-    ) {
-        for value in values {
-            let at = Pointer { offset: start.offset + value.offset, ..start };
-            addresses.push(PendingAddress { step: self.plan.steps.len(), value });
-            self.plan.steps.push(Step::WriteAddress { at, target: at });
-        }
-    }
-
-    pub(super) fn write_addresses(
-        &mut self,
-        scope: &Scope,
-        addresses: Vec<PendingAddress>,
-    ) -> Result<(), Failure> {
-        for PendingAddress { step, value } in addresses {
-            let pointer = self.pointer_to(scope, &value.target)?;
-            self.plan.addressed.insert(pointer.buffer);
-            if let Step::WriteAddress { target, .. } = &mut self.plan.steps[step] {
-                *target = pointer;
-            }
-        }
-        Ok(())
-    }
-
-    /// The place that `&name` stands for.
-    pub(super) fn pointer_to(&self, scope: &Scope, name: &str) -> Result<Pointer, Failure> {
-        let hint = || {
-            format!("a buffer that only an address leads to needs its own `--set {}=VALUE`", root_of(name))
-        };
-        let (position, path) =
-            scope.directory.find_with_path(name).map_err(|failure| failure.note(hint()))?;
-        if !matches!(scope.variable(position).delivery, Delivery::Descriptor { .. } | Delivery::Unbound) {
-            return Err(failure!("`{name}` is no buffer, so it has no address"));
-        }
-        let group = scope.group_of_buffer(name, position)?;
-        let part = scope.part(position, name, path)?;
-        part.bytes_in(name, &self.plan.memory.groups[group])?;
-        Ok(Pointer { buffer: BufferId { group, index: part.buffer }, offset: part.offset })
     }
 
     pub(super) fn sizes_of(&self, group: usize) -> Vec<u64> {
@@ -344,14 +331,14 @@ pub(super) fn encoder_for<'n>(variable: &Variable, name: &'n str, room: u64) -> 
 fn last_whole<'s, 'o>(settings: &'s [Found<'o>]) -> Result<Option<&'s Found<'o>>, Failure> {
     let mut last: Option<&Found<'_>> = None;
     for found in settings.iter().filter(|found| found.path.is_empty()) {
-        let tied = last.filter(|earlier| earlier.ranked.rank == found.ranked.rank);
-        refuse_second(tied.map(|earlier| earlier.ranked.setting), found.ranked.setting)?;
+        let tied = last.filter(|earlier| earlier.setting.precedence == found.setting.precedence);
+        refuse_second(tied.map(|earlier| earlier.setting), found.setting)?;
         last = Some(found);
     }
     Ok(last)
 }
 
-/// With two values of the same rank, only one would count, and the other would be dropped silently.
+/// With two values of the same precedence, only one would count, and the other would be dropped silently.
 pub(super) fn refuse_second(
     earlier: Option<&Setting>,
     Setting { name, .. }: &Setting,
@@ -364,7 +351,7 @@ pub(super) fn refuse_second(
 
 /// The `NAME` of a kernel's pointer argument that is set to `&NAME`.
 fn alias_target<'o>(scope: &Scope, whole: &Found<'o>) -> Option<&'o str> {
-    let Input::Text(text) = &whole.ranked.setting.value else { return None };
+    let Input::Text(text) = &whole.setting.value else { return None };
     text.trim()
         .strip_prefix('&')
         .filter(|_| scope.variable(whole.position).delivery.passing() == Some(ArgumentPassing::Buffer))

@@ -20,10 +20,10 @@ const MAX_UNMET: usize = 20;
 
 /// A run that has come to its end.
 pub struct Finished {
-    /// What it has left.
+    /// The buffers, and the values that were watched.
     pub outcome: Outcome,
-    /// What the checks have found while it ran: for each dispatch, its first indexes out of bounds.
-    pub findings: Vec<Error>,
+    /// What the checks have found while it ran: by the position of a dispatch, its first indexes out of bounds.
+    pub findings: BTreeMap<usize, Error>,
     /// How many expectations it has.
     pub expectations: usize,
     /// An error for each expectation that was not met.
@@ -101,7 +101,7 @@ fn execute_on<'d>(
     outcome.warn(warnings);
     Ok(Finished {
         outcome,
-        findings: run.findings.into_values().collect(),
+        findings: run.findings,
         expectations: run.expectations.len(),
         has_missed_default: run.unmet.keys().any(|&position| run.expectations[position].is_default()),
         unmet: run.unmet.into_values().collect(),
@@ -164,8 +164,8 @@ impl Run<'_> {
     }
 
     fn dispatch(&mut self, position: usize) -> Result<(), Failure> {
-        let Prepared { instrumented, changeable } = &self.prepared[position];
-        self.mirror.dispatch(position, changeable)?;
+        let prepared @ Prepared { instrumented, .. } = &self.prepared[position];
+        self.mirror.dispatch(prepared)?;
         self.dispatch_count += 1;
         if instrumented.log.is_none() {
             return Ok(());
@@ -254,7 +254,7 @@ impl Device for MemoryOnly {
         Ok(self.0.buffers[buffer].bytes.clone())
     }
 
-    fn dispatch(&mut self, _: usize) -> Result<(), Failure> {
+    fn dispatch(&mut self, _: usize, _: [u32; 3]) -> Result<(), Failure> {
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 use std::ops::Range;
 
-use super::prepare::Numbering;
+use super::prepare::{Numbering, Prepared};
 use super::{BufferId, Memory, Pointer};
 use crate::driver::{Device, DriverOutput};
 use crate::error::Failure;
@@ -71,8 +71,7 @@ impl<'d> Mirror<'d> {
         Ok(&mut self.memory[at.buffer][range])
     }
 
-    /// `changeable` are the buffers that the dispatch can reach through its bindings.
-    pub fn dispatch(&mut self, pipeline: usize, changeable: &[BufferId]) -> Result<(), Failure> {
+    pub fn dispatch(&mut self, prepared: &Prepared) -> Result<(), Failure> {
         for (buffer, range) in mem::take(&mut self.unsent).into_iter().filter(|(_, range)| !range.is_empty())
         {
             self.device.write(
@@ -84,10 +83,10 @@ impl<'d> Mirror<'d> {
         if self.log_length > 0 {
             self.device.write(self.numbering.log(), 0, &vec![0; mem::take(&mut self.log_length)])?;
         }
-        for buffer in changeable.iter().chain(self.addresses.keys()) {
+        for buffer in prepared.changeable.iter().chain(self.addresses.keys()) {
             self.current.remove(buffer);
         }
-        self.device.dispatch(pipeline)
+        self.device.dispatch(prepared.pipeline, prepared.groups)
     }
 
     /// The log of the last dispatch, which may lack trailing zeros. The next dispatch starts with an empty one.

@@ -45,6 +45,9 @@ impl Numbering {
 /// What the host keeps of a dispatch.
 pub(super) struct Prepared {
     pub instrumented: Instrumented,
+    /// Its position in the job.
+    pub pipeline: usize,
+    pub groups: [u32; 3],
     /// The buffers that it may change through its bindings. `NonWritable` ones count, since a module may break that promise.
     pub changeable: Vec<BufferId>,
 }
@@ -60,7 +63,7 @@ pub(super) fn prepare(
     let sizes = dispatches.iter().map(count_invocations).collect::<Result<Vec<_>, _>>()?;
     refuse_absent_invocation(&sizes, options.invocation)?;
     let watches = share_out_watches(&dispatches, &options.watch)?;
-    let mut pipelines = Vec::new();
+    let mut pipelines = Vec::<Pipeline>::new();
     let mut prepared = Vec::new();
     for ((dispatch, invocations), ids) in dispatches.into_iter().zip(sizes).zip(&watches) {
         if plan.addressed.is_empty() {
@@ -73,8 +76,15 @@ pub(super) fn prepare(
             checks_bounds: !options.unchecked,
         };
         let (pipeline, kept) = prepare_dispatch(dispatch, invocations, watching, &plan.memory, numbering)?;
-        pipelines.push(pipeline);
-        prepared.push(kept);
+        let known = pipelines.iter().position(|earlier| earlier.differs_only_in_groups(&pipeline));
+        let position = known.unwrap_or(pipelines.len());
+        match pipelines.get_mut(position) {
+            Some(Pipeline { most_groups, .. }) => {
+                *most_groups = [0, 1, 2].map(|axis| most_groups[axis].max(kept.groups[axis]))
+            }
+            None => pipelines.push(pipeline),
+        }
+        prepared.push(Prepared { pipeline: position, ..kept });
     }
 
     let mut buffers = Vec::new();
@@ -145,7 +155,9 @@ fn prepare_dispatch(
                 dynamic_offset: range.dynamic_offset,
                 size,
             });
-            changeable.extend(delivery.is_storage().then_some(range.buffer));
+            if delivery.is_storage() {
+                changeable.push(range.buffer);
+            }
         }
     }
     if let Some(LogBuffer { delivery, size }) = instrumented.log {
@@ -154,8 +166,8 @@ fn prepare_dispatch(
     let words = mem::take(&mut instrumented.words);
     let needs = instrumented.needs.clone();
     Ok((
-        Pipeline { words, entry, needs, groups, local, dimensions, subgroups, bindings },
-        Prepared { instrumented, changeable },
+        Pipeline { words, entry, needs, most_groups: groups, local, dimensions, subgroups, bindings },
+        Prepared { instrumented, pipeline: 0, groups, changeable },
     ))
 }
 

@@ -53,13 +53,38 @@ impl Program {
     }
 
     /// The shape of the buffer `name`, whose elements have a scalar type such as `f32`, or a type of the module.
-    pub(crate) fn buffer_of(&self, name: &str, element: &str) -> Result<Arc<Shape>, Failure> {
+    /// `written` may end in `:STRIDE`.
+    pub(crate) fn buffer_of(&self, name: &str, written: &str) -> Result<Arc<Shape>, Failure> {
+        let with_stride = written
+            .rsplit_once(':')
+            .and_then(|(element, stride)| Some((element, Some(stride.parse().ok()?))));
+        let (element, given_stride) = with_stride.unwrap_or((written, None));
+        let (shape, declared_stride) = self.element_type(name, element)?;
+        let is_plain = shape.members().is_empty() && shape.size.is_power_of_two();
+        match given_stride.or(declared_stride) {
+            Some(stride) if u64::from(stride) < shape.end_of_data().max(1) => Err(failure!(
+                "the elements of `{name}` take {} bytes, so they cannot lie {stride} apart",
+                shape.end_of_data()
+            )),
+            None if !is_plain && shape.tail().is_none() => Err(failure!(
+                "the module does not say how far apart the elements of `{name}` lie"
+            )
+            .note(format!(
+                "each takes {} bytes; add the shader's stride, as in `--buffer {name}={element}:STRIDE`",
+                shape.size
+            ))),
+            stride => Ok(array_of(shape, stride)),
+        }
+    }
+
+    /// Also returns the `ArrayStride` of a pointer to that type or of an array of it, if the module has one.
+    fn element_type(&self, name: &str, element: &str) -> Result<(Arc<Shape>, Option<u32>), Failure> {
         let integers = [8, 16, 32, 64]
             .into_iter()
             .flat_map(|width| [false, true].map(|signed| Scalar::Int { width, signed }));
         let mut scalars = integers.chain([16, 32, 64].map(Scalar::ieee_float));
         if let Some(scalar) = scalars.find(|scalar| scalar.short_name() == element) {
-            return Ok(array_of(Shape::of_scalar(scalar), None));
+            return Ok((Shape::of_scalar(scalar), None));
         }
         let wanted = Some(element.strip_prefix('%').unwrap_or(element));
         let types = || {
@@ -79,7 +104,7 @@ impl Program {
             Some(Type::RuntimeArray { element }) => element == type_id,
             _ => false,
         });
-        Ok(array_of(self.buffer_shape(name, type_id)?, holders.find_map(|holder| self.array_stride(holder))))
+        Ok((self.buffer_shape(name, type_id)?, holders.find_map(|holder| self.array_stride(holder))))
     }
 
     fn buffer_shape(&self, name: &str, type_id: Id) -> Result<Arc<Shape>, Failure> {

@@ -57,7 +57,7 @@ impl DeviceNeeds {
 }
 
 /// An enumerant that is serialized as its number, since the grammar's crate does not depend on serde.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Serializable<E>(pub E);
 
 impl<E: Enumerant> Serialize for Serializable<E> {

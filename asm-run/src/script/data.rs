@@ -32,23 +32,39 @@ const fn int(width: u32, signed: bool) -> Scalar {
     Scalar::Int { width, signed }
 }
 
-/// Each scalar with its name in AmberScript, its name in VkScript, and the prefix of its vectors and matrices there.
-const SCALARS: [(Scalar, &str, &str, &str); 11] = [
-    (int(8, true), "int8", "int8_t", "i8"),
-    (int(16, true), "int16", "int16_t", "i16"),
-    (int(32, true), "int32", "int", "i"),
-    (int(64, true), "int64", "int64_t", "i64"),
-    (int(8, false), "uint8", "uint8_t", "u8"),
-    (int(16, false), "uint16", "uint16_t", "u16"),
-    (int(32, false), "uint32", "uint", "u"),
-    (int(64, false), "uint64", "uint64_t", "u64"),
-    (Scalar::Float(FloatFormat::F16), "float16", "float16_t", "f16"),
-    (Scalar::Float(FloatFormat::F32), "float", "float", ""),
-    (Scalar::Float(FloatFormat::F64), "double", "double", "d"),
+/// What the two languages call a scalar.
+struct ScalarNames {
+    scalar: Scalar,
+    in_amber: &'static str,
+    in_vkscript: &'static str,
+    /// What stands before `vec` and `mat` in VkScript.
+    prefix: &'static str,
+}
+
+const fn names(
+    scalar: Scalar,
+    in_amber: &'static str,
+    in_vkscript: &'static str,
+    prefix: &'static str,
+) -> ScalarNames {
+    ScalarNames { scalar, in_amber, in_vkscript, prefix }
+}
+
+const SCALARS: [ScalarNames; 11] = [
+    names(int(8, true), "int8", "int8_t", "i8"),
+    names(int(16, true), "int16", "int16_t", "i16"),
+    names(int(32, true), "int32", "int", "i"),
+    names(int(64, true), "int64", "int64_t", "i64"),
+    names(int(8, false), "uint8", "uint8_t", "u8"),
+    names(int(16, false), "uint16", "uint16_t", "u16"),
+    names(int(32, false), "uint32", "uint", "u"),
+    names(int(64, false), "uint64", "uint64_t", "u64"),
+    names(Scalar::Float(FloatFormat::F16), "float16", "float16_t", "f16"),
+    names(Scalar::Float(FloatFormat::F32), "float", "float", ""),
+    names(Scalar::Float(FloatFormat::F64), "double", "double", "d"),
 ];
 
-const NUMERIC_FORMATS: [&str; 9] =
-    ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "UFLOAT", "SFLOAT", "SRGB"];
+const NUMERIC_FORMATS: [&str; 8] = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "SFLOAT", "SRGB"];
 
 impl DataType {
     /// A vector of three takes the room of four. Under std140, each column and each element of an array takes a multiple of 16 bytes.
@@ -72,43 +88,49 @@ impl DataType {
             Some((outer, scalar)) => (columns_and_rows(outer), scalar),
             None => (Some([1, 1]), name),
         };
-        match SCALARS.iter().find(|row| row.1 == scalar).zip(sizes) {
-            Some((&(scalar, ..), sizes)) => Ok(Self::new(scalar, sizes, layout, name != word.text)),
-            None => Self::of_format(word)
-                .unwrap_or_else(|| Err(word.is_none_of("a data type", SCALARS.iter().map(|row| row.1)))),
+        if let Some((names, sizes)) = SCALARS.iter().find(|names| names.in_amber == scalar).zip(sizes) {
+            return Ok(Self::new(names.scalar, sizes, layout, name != word.text));
         }
+        if word.text.starts_with('D') && word.text.ends_with("_S8_UINT") {
+            return Err(Mistake::unsupported(word.span, format_args!("the depth and stencil format {word}")));
+        }
+        Self::of_format(word.text)
+            .ok_or_else(|| word.is_none_of("a data type", SCALARS.iter().map(|names| names.in_amber)))
     }
 
     /// Such as `uint8_t`, `ivec2` or `dmat3x4`.
     pub fn of_vkscript(word: Word<'_>, layout: Layout) -> Parsed<Self> {
         let name = word.text.strip_suffix("[]").unwrap_or(word.text);
-        let named = SCALARS.iter().find_map(|&(scalar, _, own, prefix)| {
-            let sizes = if name == own { [1, 1] } else { columns_and_rows(name.strip_prefix(prefix)?)? };
-            Some(Self::new(scalar, sizes, layout, name != word.text))
+        let named = SCALARS.iter().find_map(|names| {
+            let sizes = if name == names.in_vkscript {
+                [1, 1]
+            } else {
+                columns_and_rows(name.strip_prefix(names.prefix)?)?
+            };
+            Some(Self::new(names.scalar, sizes, layout, name != word.text))
         });
-        named.ok_or_else(|| word.is_none_of("a data type", SCALARS.iter().map(|row| row.2)))
+        named.ok_or_else(|| word.is_none_of("a data type", SCALARS.iter().map(|names| names.in_vkscript)))
     }
 
-    /// A packed format holds one integer, and any other a vector of its components. `None` if the word is no format.
-    pub fn of_format(word: Word<'_>) -> Option<Parsed<Self>> {
-        let parts = Vec::from_iter(word.text.split('_'));
-        let numeric = *NUMERIC_FORMATS.iter().find(|numeric| parts[1..].contains(numeric))?;
-        let (letters, widths) = components(parts[0])?;
-        let (scalar, rows) = match (parts.last()?.strip_prefix("PACK"), &parts[1..]) {
-            (Some(width), _) => (int(width.parse().ok()?, false), 1),
-            (None, [_]) if widths.iter().any(|&width| width != widths[0]) => return None,
-            (None, ["SFLOAT"]) => (Scalar::ieee_float(widths[0]), widths.len()),
-            (None, [_]) => (int(widths[0], numeric.starts_with('S') && numeric != "SRGB"), widths.len()),
-            (None, _) => {
-                return Some(Err(Mistake::unsupported(
-                    word.span,
-                    format_args!("the depth and stencil format {word}"),
-                )));
-            }
+    /// A packed format, such as `R5G6B5_UNORM_PACK16`, holds one integer. Any other holds a vector of its components.
+    fn of_format(name: &str) -> Option<Self> {
+        let vector = |scalar, rows| {
+            let is_known = SCALARS.iter().any(|names| names.scalar == scalar) && rows <= 4;
+            is_known.then(|| Self::new(scalar, [1, rows], Layout::Std430, false))
         };
-        let is_known = SCALARS.iter().any(|row| row.0 == scalar) && rows <= 4;
-        let format = (rows == letters.len()).then_some((letters, numeric));
-        is_known.then(|| Ok(Self { format, ..Self::new(scalar, [1, rows as u64], Layout::Std430, false) }))
+        let (channels, rest) = name.split_once('_')?;
+        let (letters, widths) = components(channels)?;
+        if let Some((_, width)) = rest.split_once("_PACK") {
+            return vector(int(width.parse().ok()?, false), 1);
+        }
+        let numeric = NUMERIC_FORMATS.into_iter().find(|&numeric| numeric == rest)?;
+        let width = widths.iter().all(|&width| width == widths[0]).then_some(widths[0])?;
+        let scalar = match numeric {
+            "SFLOAT" => Scalar::ieee_float(width),
+            "SNORM" | "SSCALED" | "SINT" => int(width, true),
+            _ => int(width, false),
+        };
+        Some(Self { format: Some((letters, numeric)), ..vector(scalar, widths.len() as u64)? })
     }
 
     pub fn scalar_size(&self) -> usize {
@@ -131,9 +153,11 @@ impl DataType {
         column * self.column_stride + scalar % self.rows * self.scalar_size() as u64
     }
 
-    /// Whether two types put the same scalars at the same places.
-    pub fn has_layout_of(&self, other: &Self) -> bool {
-        (self.scalar, self.rows, self.column_stride) == (other.scalar, other.rows, other.column_stride)
+    /// Whether two types have the same scalars at the same places. An image format counts as its vector.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let format = other.format.clone();
+        (self.format.is_none() || format.is_none() || self.format == format)
+            && Self { format, ..self.clone() } == *other
     }
 
     /// The shape of a buffer of such elements.

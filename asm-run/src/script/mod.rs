@@ -30,11 +30,12 @@ use data::DataType;
 use probes::Probe;
 use spirv_asm_core::TargetEnv;
 use spirv_asm_core::diagnostic::{Code, Message, Sources, Span};
+use spirv_asm_core::number::Scalar;
 use words::Words;
 
 /// The most steps of a script, with each repetition counted.
 const MAX_STEPS: u64 = 1 << 20;
-/// The most pipelines, and the most buffers, that a script declares.
+/// The most buffers, the most shaders and the most pipelines that a script declares.
 const MAX_DECLARATIONS: usize = 4096;
 
 /// Reads a file that a script names. It gives the name for messages and the contents, or the reason for a refusal.
@@ -100,7 +101,7 @@ impl<'r> Script<'r> {
 
     /// The name and the binary of the module of each dispatch.
     pub fn modules(&self, options: &Options, tools: &Tools) -> Result<Vec<(String, Vec<u32>)>, Error> {
-        let names = self.description.launches.iter().map(|launch| self.shader_title(launch));
+        let names = self.description.runs.iter().map(|run| self.shader_title(self.shader_of(run)));
         Ok(names
             .zip(self.plan(options, tools)?.dispatches.iter().map(|dispatch| dispatch.program.encode()))
             .collect())
@@ -158,22 +159,22 @@ impl Mistake {
 struct Description {
     requirements: Vec<Requirement>,
     timeout: Option<Duration>,
-    buffers: Vec<Buffer>,
+    buffers: Vec<DeclaredBuffer>,
     /// A group for each buffer.
     memory: Memory,
     /// The bytes of those buffers, and of the values in the steps.
     bytes_used: u64,
     virtual_files: HashMap<String, EmbeddedText>,
     shaders: Vec<Shader>,
-    pipelines: Vec<Pipeline>,
+    pipelines: Vec<DeclaredPipeline>,
     /// The different dispatches, and the position of each by its pipeline and its workgroups.
-    launches: Vec<Launch>,
-    launch_positions: HashMap<(usize, [u32; 3]), usize>,
+    runs: Vec<RunCommand>,
+    run_positions: HashMap<(usize, [u32; 3]), usize>,
     probes: Vec<Probe>,
     steps: Vec<Step>,
 }
 
-struct Buffer {
+struct DeclaredBuffer {
     name: String,
     data_type: Rc<DataType>,
     /// Its width and height, if it is declared with them.
@@ -191,7 +192,7 @@ struct EmbeddedText {
 
 struct Shader {
     name: String,
-    /// That of its declaration.
+    /// The span of its declaration.
     span: Span,
     language: Language,
     target_env: Option<TargetEnv>,
@@ -214,7 +215,7 @@ enum ShaderSource {
 }
 
 #[derive(Clone, Default)]
-struct Pipeline {
+struct DeclaredPipeline {
     shader: Option<usize>,
     /// `None` for `main`.
     entry: Option<String>,
@@ -232,7 +233,7 @@ struct Pipeline {
 struct Constant {
     span: Span,
     bits: u64,
-    width: u32,
+    scalar: Scalar,
 }
 
 struct BoundBuffers {
@@ -241,7 +242,7 @@ struct BoundBuffers {
     ranges: Vec<BufferRange>,
 }
 
-struct Launch {
+struct RunCommand {
     span: Span,
     pipeline: usize,
     groups: [u32; 3],
@@ -263,13 +264,13 @@ impl Description {
     }
 
     /// `bytes` must have been reserved. Returns its position.
-    fn add_buffer(&mut self, buffer: Buffer, bytes: Vec<u8>, span: Span) -> Parsed<usize> {
+    fn add_buffer(&mut self, buffer: DeclaredBuffer, bytes: Vec<u8>, span: Span) -> Parsed<usize> {
         refuse_too_many(self.buffers.len(), "buffers", span)?;
         self.buffers.push(buffer);
         Ok(self.memory.add_group(vec![bytes]))
     }
 
-    fn add_pipeline(&mut self, pipeline: Pipeline, span: Span) -> Parsed<usize> {
+    fn add_pipeline(&mut self, pipeline: DeclaredPipeline, span: Span) -> Parsed<usize> {
         refuse_too_many(self.pipelines.len(), "pipelines", span)?;
         self.pipelines.push(pipeline);
         Ok(self.pipelines.len() - 1)
@@ -280,19 +281,21 @@ impl Description {
     }
 
     /// `None` for a dispatch of no workgroups, which does nothing.
-    fn dispatch_step(&mut self, launch: Launch) -> Parsed<Option<Step>> {
-        if launch.groups.contains(&0) {
+    fn dispatch_step(&mut self, run: RunCommand) -> Parsed<Option<Step>> {
+        if run.groups.contains(&0) {
             return Ok(None);
         }
-        let next = self.launches.len();
-        let position = *self.launch_positions.entry((launch.pipeline, launch.groups)).or_insert(next);
+        let next = self.runs.len();
+        let position = *self.run_positions.entry((run.pipeline, run.groups)).or_insert(next);
         if position == MAX_DISPATCHES {
             return Err(Mistake::new(
-                launch.span,
+                run.span,
                 format!("this is past the limit of {MAX_DISPATCHES} different dispatches"),
             ));
         }
-        self.launches.extend((position == next).then_some(launch));
+        if position == next {
+            self.runs.push(run);
+        }
         Ok(Some(Step::Dispatch(position)))
     }
 

@@ -1,7 +1,9 @@
 //! Makes a plan of a script: it matches each dispatch's module with what the script binds.
 
+use std::collections::HashSet;
+
 use super::probes::LocatedProbe;
-use super::{BoundBuffers, Launch, Mistake, Pipeline, Script, Tools, buffer_id};
+use super::{BoundBuffers, DeclaredPipeline, Mistake, RunCommand, Script, Tools, buffer_id};
 use crate::Error;
 use crate::driver::Subgroups;
 use crate::error::failure;
@@ -27,11 +29,17 @@ impl Script<'_> {
         let buffers = script.buffers.iter().map(|buffer| {
             Variable::unbound(&buffer.name, buffer.data_type.buffer_shape(), buffer.is_written)
         });
+        let mut required = HashSet::new();
         let mut plan = Plan {
             memory: script.memory.clone(),
             scopes: vec![Scope::of_buffers(buffers.collect())],
             steps: script.steps.clone(),
-            requirements: script.requirements.clone(),
+            requirements: script
+                .requirements
+                .iter()
+                .filter(|&requirement| required.insert(requirement))
+                .cloned()
+                .collect(),
             // Amber asks a device only for what the script requires.
             accepts_caveats: true,
             ..Plan::default()
@@ -44,10 +52,11 @@ impl Script<'_> {
                 buffer_name,
             }));
         }
-        for launch in &script.launches {
-            let dispatch = self.dispatch(launch, &mut plan, options, tools)?;
+        for run in &script.runs {
+            let dispatch = self.dispatch(run, &mut plan, options, tools)?;
             plan.dispatches.push(dispatch);
         }
+        self.check_idle_shaders(options, tools)?;
         plan.warnings.sort();
         plan.warnings.dedup();
         Ok(plan)
@@ -55,17 +64,23 @@ impl Script<'_> {
 
     fn dispatch(
         &self,
-        launch: &Launch,
+        run: &RunCommand,
         plan: &mut Plan,
         options: &Options,
         tools: &Tools,
     ) -> Result<Dispatch, Error> {
-        let pipeline = &self.description.pipelines[launch.pipeline];
-        let mut program = self.program(launch, options, tools)?;
+        let pipeline = &self.description.pipelines[run.pipeline];
+        let mut program = self.program(run, options, tools)?;
         if program.api() != Api::Vulkan {
             return Err(self.file.error(Mistake::new(
-                launch.span,
+                run.span,
                 "this runs a `Kernel` entry point, and a script runs only shaders",
+            )));
+        }
+        if program.refuse_address_accesses().is_err() {
+            return Err(self.file.error(Mistake::unsupported(
+                run.span,
+                "a shader that uses buffer addresses, which a script cannot give,",
             )));
         }
         self.specialize(&mut program, pipeline)?;
@@ -77,14 +92,14 @@ impl Script<'_> {
                         let text = format!(
                             "the shader uses binding {binding} of set {set}, and no buffer is bound there"
                         );
-                        return Err(self.file.error(Mistake::new(launch.span, text)));
+                        return Err(self.file.error(Mistake::new(run.span, text)));
                     };
                     self.descriptors(&variable, bound, plan, options)
                         .map_err(|mistake| self.file.error(mistake))?
                 }
                 _ => vec![
                     self.push_constants(&variable, pipeline, plan)
-                        .map_err(|text| self.file.error(Mistake::new(launch.span, text)))?,
+                        .map_err(|text| self.file.error(Mistake::new(run.span, text)))?,
                 ],
             };
             inputs.push((variable, ranges));
@@ -92,7 +107,7 @@ impl Script<'_> {
         // A size that the script requires is a part of its test.
         let size = pipeline.subgroups.size.or(options.chosen_subgroup_size());
         Ok(Dispatch {
-            groups: launch.groups,
+            groups: run.groups,
             local: local_size(&program, None, false)?,
             dimensions: None,
             subgroups: Subgroups { size, ..pipeline.subgroups },
@@ -101,9 +116,9 @@ impl Script<'_> {
         })
     }
 
-    /// As in Vulkan, a value for an id that the module lacks has no effect. Amber has only values of 32 bits, so those
+    /// As in Vulkan, a value for an id that the module lacks has no effect. Amber has only values of 32 bits, so integers of that width
     /// also serve Booleans and narrower constants.
-    fn specialize(&self, program: &mut Program, pipeline: &Pipeline) -> Result<(), Error> {
+    fn specialize(&self, program: &mut Program, pipeline: &DeclaredPipeline) -> Result<(), Error> {
         let constants = program.spec_constants();
         let mut values = Vec::new();
         for constant in &constants {
@@ -114,17 +129,19 @@ impl Script<'_> {
                 continue;
             };
             let width = scalar.width();
+            let given_width = given.scalar.width();
             values.push((
                 constant,
                 match scalar {
                     Scalar::Bool => u64::from(given.bits != 0),
-                    _ if given.width == width || given.width == 32 && width < 32 => {
+                    _ if given_width == width
+                        || given_width == 32 && width < 32 && !given.scalar.is_float() =>
+                    {
                         low_bits(given.bits, width)
                     }
                     _ => {
                         let text = format!(
-                            "this value has {} bits, and the shader's constant has {width}",
-                            given.width
+                            "this value has {given_width} bits, and the shader's constant has {width}"
                         );
                         return Err(self.file.error(Mistake::new(given.span, text)));
                     }
@@ -154,8 +171,10 @@ impl Script<'_> {
             let name = quoted(self.description.buffers[range.buffer.group].name.as_bytes());
             let room = BufferRange { size: None, ..*range }.size_in(&plan.memory);
             let size = range.size_in(&plan.memory);
-            if size == 0 || size > room {
-                let whole = plan.memory[range.buffer].len();
+            let whole = plan.memory[range.buffer].len();
+            if whole == 0 {
+                return Err(Mistake::new(bound.span, format!("{name} has no bytes, so it cannot be bound")));
+            } else if size == 0 || size > room {
                 return Err(Mistake::new(
                     bound.span,
                     format!("this range is empty, or lies outside the {whole} bytes of {name}"),
@@ -185,7 +204,7 @@ impl Script<'_> {
     fn push_constants(
         &self,
         variable: &Variable,
-        pipeline: &Pipeline,
+        pipeline: &DeclaredPipeline,
         plan: &mut Plan,
     ) -> Result<BufferRange, String> {
         let size = variable.shape.as_ref().map_or(0, |shape| shape.size);

@@ -276,7 +276,7 @@ impl Comparison {
         match (self, tolerance.or(default)) {
             (Self::Equal, Some(tolerance)) => tolerance.allows(found, expected, None),
             (Self::Equal, None) => order.is_some_and(Ordering::is_eq),
-            (Self::NotEqual, _) => order.is_none_or(Ordering::is_ne),
+            (Self::NotEqual, _) => !Self::Equal.holds(found, expected, tolerance),
             (Self::Less, _) => order.is_some_and(Ordering::is_lt),
             (Self::LessOrEqual, _) => order.is_some_and(Ordering::is_le),
             (Self::Greater, _) => order.is_some_and(Ordering::is_gt),

@@ -6,6 +6,7 @@ use super::Parsed;
 use super::words::Word;
 use crate::driver::Requirement;
 use crate::program::{FLOAT_CONTROLS, Serializable};
+use spirv_asm_core::diagnostic::nearest;
 use spirv_asm_core::grammar::Enumerant;
 use spirv_asm_ir::reflect::requirements::{feature_names, feature_ways};
 
@@ -63,11 +64,19 @@ pub(super) fn property(word: Word<'_>) -> Parsed<Requirement> {
 }
 
 pub(super) fn extension(word: Word<'_>) -> Parsed<Requirement> {
-    let is_name = word.text.starts_with("VK_")
-        && word.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_name {
-        Ok(Requirement::Extension(word.text.into()))
-    } else {
-        Err(word.is_not("the name of a Vulkan extension"))
+    match word.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        true => Ok(Requirement::Extension(word.text.into())),
+        false => Err(word.is_not("the name of an extension")),
     }
+}
+
+/// A word of VkScript's `[require]`. One that is no feature is an extension, unless it is nearly a feature.
+pub(super) fn of_any_kind(word: Word<'_>) -> Parsed<Requirement> {
+    if word.text.starts_with("FloatControlsProperties.") {
+        return property(word);
+    }
+    let is_near_feature = || nearest(word.text.as_bytes(), feature_names().into_iter()).is_some();
+    let is_extension = word.text.starts_with("VK_")
+        || !word.text.contains('.') && feature_ways(word.text).is_empty() && !is_near_feature();
+    if is_extension { extension(word) } else { feature(word) }
 }

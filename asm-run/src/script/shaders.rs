@@ -1,12 +1,12 @@
 //! Gives the module of a script's shader, whatever language it is written in.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::sources::Source;
-use super::tools::{Call, FILE_PREFIX};
+use super::tools::{Answer, Call, FILE_PREFIX};
 use super::words::Words;
-use super::{Language, Launch, Mistake, Script, Shader, Tools};
+use super::{Language, Mistake, RunCommand, Script, Shader, Tools};
 use crate::Error;
 use crate::error::{Failure, FailureKind};
 use crate::options::Options;
@@ -32,43 +32,79 @@ struct Compilation<'c> {
 }
 
 impl Script<'_> {
-    fn shader_of(&self, launch: &Launch) -> &Shader {
-        let shader = self.description.pipelines[launch.pipeline].shader;
-        &self.description.shaders[shader.expect("a pipeline that runs has a shader")]
+    /// The position of the shader that a command runs.
+    pub(super) fn shader_of(&self, run: &RunCommand) -> usize {
+        self.description.pipelines[run.pipeline].shader.expect("a pipeline that runs has a shader")
     }
 
-    /// What messages call the binary of a launch's shader.
-    pub(super) fn shader_title(&self, launch: &Launch) -> String {
-        format!("{}#{}", self.file.name, self.shader_of(launch).name)
+    /// What messages call the binary of a shader.
+    pub(super) fn shader_title(&self, shader: usize) -> String {
+        format!("{}#{}", self.file.name, self.description.shaders[shader].name)
     }
 
     pub(super) fn program(
         &self,
-        launch: &Launch,
+        run: &RunCommand,
         options: &Options,
         tools: &Tools,
     ) -> Result<Program, Error> {
-        let pipeline = &self.description.pipelines[launch.pipeline];
-        let shader = self.shader_of(launch);
-        let entry = pipeline.entry.as_deref().unwrap_or("main");
-        let compilation =
-            Compilation { script: self, shader, title: self.shader_title(launch), entry, options, tools };
-        let source = self.source_of(shader)?;
-        let program = match shader.language {
-            Language::Assembly => compilation.assemble(&source)?,
-            Language::Binary => compilation.read_binary(&source.file_name, &source.text)?,
-            Language::Hex => compilation.read_binary(&compilation.title, &decode_hex(&source)?)?,
-            Language::Glsl | Language::Hlsl => compilation.compile(source)?,
-        };
+        let pipeline = &self.description.pipelines[run.pipeline];
+        let compilation = self.compilation(self.shader_of(run), pipeline.entry.as_deref(), options, tools);
+        // The help of such an error would name flags that a script does not take.
+        let program = compilation.program().map_err(|error| match error.diagnostics() {
+            [refusal] if refusal.code() == Code::RUN.0 => {
+                self.file.error(Mistake::new(run.span, refusal.message()))
+            }
+            _ => error,
+        })?;
         if pipeline.optimizations.is_empty() {
             Ok(program)
         } else {
             compilation.optimize(&program, &pipeline.optimizations)
         }
     }
+
+    /// A shader that never runs must still be valid. One that has lost its end would otherwise hide the commands after it.
+    pub(super) fn check_idle_shaders(&self, options: &Options, tools: &Tools) -> Result<(), Error> {
+        let script = &self.description;
+        let running = HashSet::<usize>::from_iter(script.runs.iter().map(|run| self.shader_of(run)));
+        for shader in (0..script.shaders.len()).filter(|shader| !running.contains(shader)) {
+            let attached_to = script.pipelines.iter().find(|pipeline| pipeline.shader == Some(shader));
+            let entry = attached_to.and_then(|pipeline| pipeline.entry.as_deref());
+            if let Err(error) = self.compilation(shader, entry, options, tools).program()
+                && !error.is_unsupported()
+                && !matches!(error.diagnostics(), [refusal] if refusal.code() == Code::RUN.0)
+            {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    fn compilation<'c>(
+        &'c self,
+        shader: usize,
+        entry: Option<&'c str>,
+        options: &'c Options,
+        tools: &'c Tools,
+    ) -> Compilation<'c> {
+        let title = self.shader_title(shader);
+        let shader = &self.description.shaders[shader];
+        Compilation { script: self, shader, title, entry: entry.unwrap_or("main"), options, tools }
+    }
 }
 
 impl Compilation<'_> {
+    fn program(&self) -> Result<Program, Error> {
+        let source = self.script.source_of(self.shader)?;
+        match self.shader.language {
+            Language::Assembly => self.assemble(&source),
+            Language::Binary => self.read_binary(&source.file_name, &source.text),
+            Language::Hex => self.read_binary(&self.title, &decode_hex(&source)?),
+            Language::Glsl | Language::Hlsl => self.compile(source),
+        }
+    }
+
     /// A script's environment chooses only the version. Which block layouts a device takes is a matter of its features.
     fn assemble(&self, source: &Source<'_>) -> Result<Program, Error> {
         let mut assembler = self.options.assembler.clone();
@@ -104,8 +140,12 @@ impl Compilation<'_> {
                 flags: self.glslang_flags(env, files.len() > 1),
                 files: files.clone(),
             };
-            let binary = self.call(call)?.map_err(|printed| self.compile_error(&printed, &sources))?;
-            self.read_binary(&self.title, &with_lines_of_script(&binary, &sources)?)
+            match self.call(call)? {
+                Answer::Binary(binary) => {
+                    self.read_binary(&self.title, &with_lines_of_script(&binary, &sources)?)
+                }
+                Answer::Refusal(printed) => Err(self.compile_error(&printed, &sources)),
+            }
         };
         let stated = self
             .shader
@@ -146,11 +186,13 @@ impl Compilation<'_> {
         let binary = program.encode().into_iter().flat_map(u32::to_le_bytes).collect();
         // The module has been checked, perhaps for a block layout that `spirv-opt` would not take unasked.
         let flags = [&["--skip-validation".to_owned()], flags].concat();
-        let optimized = self.call(Call { program: "spirv-opt", flags, files: vec![binary] })?;
-        self.read_binary(&self.title, &optimized.map_err(|printed| self.refused_by("spirv-opt", &printed))?)
+        match self.call(Call { program: "spirv-opt", flags, files: vec![binary] })? {
+            Answer::Binary(optimized) => self.read_binary(&self.title, &optimized),
+            Answer::Refusal(printed) => Err(self.refused_by("spirv-opt", &printed)),
+        }
     }
 
-    fn call(&self, call: Call) -> Result<Result<Vec<u8>, String>, Error> {
+    fn call(&self, call: Call) -> Result<Answer, Error> {
         let timeout = self.options.isolation.as_ref().map_or(Duration::MAX, |isolation| isolation.timeout);
         self.tools.call(call, timeout).map_err(|failure| match failure {
             Failure { kind: FailureKind::Unsupported, message, .. } => self
@@ -198,15 +240,16 @@ fn env_of(version: Version) -> TargetEnv {
 fn decode_hex(source: &Source<'_>) -> Result<Vec<u8>, Error> {
     let mut words = Words::new(&source.text);
     let mut numbers = Vec::new();
-    let mut size = 1;
+    let mut has_words = false;
     while let Some(word) = words.next_in_any_line() {
         let digits = word.text.trim_start_matches("0x");
         let number = u32::from_str_radix(digits, 16);
         numbers.push(
             number.map_err(|_| source.error(word.span, word.is_not("a byte or a word in hex").message))?,
         );
-        size = size.max(if digits.len() > 2 { 4 } else { 1 });
+        has_words |= digits.len() > 2;
     }
+    let size = if has_words { 4 } else { 1 };
     Ok(numbers.into_iter().flat_map(|number| number.to_le_bytes().into_iter().take(size)).collect())
 }
 

@@ -78,14 +78,16 @@ impl Script<'_> {
             if splits_include(&source.text) {
                 let message =
                     Message::new("this shader has a `\\` that continues a line inside the word `include`");
-                return Err(source.error(source.span_of_line(1), message));
+                return Err(source.error(Span::default(), message));
             }
-            let own_text = source.text.to_vec();
+            // Each line gets the end LF, since `glslang` does not count a lone CR.
+            let mut own_text = source.text.to_vec();
+            for end in line_ends(&source.text) {
+                own_text[end] = b'\n';
+            }
             let mut text = Vec::new();
-            for line in
-                without_byte_order_mark(&own_text).split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
-            {
-                let Some(path) = included_path(line) else {
+            for line in without_byte_order_mark(&own_text).split_inclusive(|&byte| byte == b'\n') {
+                let Some((path, rest)) = included_path(line) else {
                     text.extend(without_word_include(line));
                     continue;
                 };
@@ -107,7 +109,7 @@ impl Script<'_> {
                         format!("#error \"{}\"", reason.replace(['"', '\\', '*'], "'")).as_bytes(),
                     ),
                 });
-                text.extend(line.last().filter(|byte| matches!(byte, b'\n' | b'\r')));
+                text.extend(without_word_include(rest.as_bytes()));
             }
             texts.push(text);
         }
@@ -115,19 +117,22 @@ impl Script<'_> {
     }
 }
 
-/// The path in a line that has only `#include "PATH"` or `#include <PATH>`, and perhaps a `//` comment.
-fn included_path(line: &[u8]) -> Option<&str> {
+/// For a line that starts with `#include "PATH"` or `#include <PATH>`: the path, and the rest of the line.
+fn included_path(line: &[u8]) -> Option<(&str, &str)> {
     let after_hash = line.trim_ascii_start().strip_prefix(b"#")?;
     let operand = str::from_utf8(after_hash.trim_ascii_start().strip_prefix(INCLUDE)?).ok()?.trim_start();
     let (path, rest) = operand.strip_prefix(['"', '<'])?.split_once(['"', '>'])?;
-    (rest.trim().is_empty() || rest.trim_start().starts_with("//")).then_some(path)
+    Some((path.trim_start_matches("./"), rest))
 }
 
-/// Adds `_` to each whole word `include`, so that no spelling of the directive can remain.
+/// Renames each whole word `include`, so that no spelling of the directive can remain.
 fn without_word_include(line: &[u8]) -> Vec<u8> {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let pieces = line.chunk_by(|first, second| is_in_word(first) == is_in_word(second));
-    pieces.flat_map(|piece| if piece == INCLUDE { b"include_" } else { piece }).copied().collect()
+    pieces
+        .flat_map(|piece| if piece == INCLUDE { b"include_that_does_not_start_its_line" } else { piece })
+        .copied()
+        .collect()
 }
 
 /// Whether joining continued lines would make the word `include` where there was none.

@@ -21,8 +21,15 @@ pub struct Tools {
     results: Mutex<HashMap<Call, Arc<OnceLock<Called>>>>,
 }
 
-/// It fails if the tool could not be asked. The inner error has what a tool printed as it refused its input.
-pub(super) type Called = Result<Result<Vec<u8>, String>, Failure>;
+/// What a call has given. It is a failure if the tool is missing or has timed out.
+pub(super) type Called = Result<Answer, Failure>;
+
+#[derive(Clone)]
+pub(super) enum Answer {
+    Binary(Vec<u8>),
+    /// What the tool has printed as it refused its input.
+    Refusal(String),
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Call {
@@ -47,7 +54,7 @@ impl Tools {
                 .of_kind(FailureKind::Unsupported),
             io::ErrorKind::TimedOut => {
                 failure!("`{program}` has timed out after {} s", timeout.as_secs_f64())
-                    .note("if it is only slow, raise `--timeout`")
+                    .note("a file may include itself; if it is only slow, raise `--timeout`")
             }
             _ => failure!("cannot run `{program}`: {error}"),
         };
@@ -56,7 +63,7 @@ impl Tools {
 }
 
 impl Call {
-    fn run(&self, timeout: Duration) -> io::Result<Result<Vec<u8>, String>> {
+    fn run(&self, timeout: Duration) -> io::Result<Answer> {
         let directory = tempfile::tempdir()?;
         let path_of = |number: usize| directory.path().join(format!("{FILE_PREFIX}{number}"));
         for (number, contents) in self.files.iter().enumerate() {
@@ -88,10 +95,14 @@ impl Call {
         };
         let status = child.wait()?;
         if status.success() && output.exists() {
-            return Ok(Ok(fs::read(output)?));
+            return Ok(Answer::Binary(fs::read(output)?));
         }
         let in_directory = path_of(0).with_file_name("").to_string_lossy().into_owned();
         let printed = String::from_utf8_lossy(&printed).replace(&in_directory, "");
-        Ok(Err(if printed.trim().is_empty() { format!("it ended with {status}") } else { printed }))
+        Ok(Answer::Refusal(if printed.trim().is_empty() {
+            format!("it ended with {status}")
+        } else {
+            printed
+        }))
     }
 }

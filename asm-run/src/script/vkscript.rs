@@ -10,8 +10,8 @@ use super::data::{DataType, Layout};
 use super::probes::{Comparison, Probe, Test, tolerances};
 use super::words::{Word, Words};
 use super::{
-    BoundBuffers, Buffer, Description, Language, Launch, Mistake, Parsed, Pipeline, Shader, ShaderSource,
-    buffer_id, refuse_too_many_steps, requirements,
+    BoundBuffers, DeclaredBuffer, DeclaredPipeline, Description, Language, Mistake, Parsed, RunCommand,
+    Shader, ShaderSource, buffer_id, refuse_too_many_steps, requirements,
 };
 use crate::plan::{BufferRange, Pointer, Step};
 use crate::value::Tolerance;
@@ -96,24 +96,33 @@ pub(super) fn read(words: &mut Words<'_>) -> Parsed<Description> {
         pipelines: HashMap::new(),
         tolerances: Vec::new(),
     };
-    let mut section = Section::Comment;
+    let mut section = Section::Closed;
     while let Some(first) = reader.words.next_in_any_line() {
         match section {
             _ if first.text.starts_with('[') => section = reader.section(first)?,
             Section::Require => reader.requirement(first)?,
             Section::Test => reader.command(first)?,
-            Section::Comment => return Err(first.is_not("the start of a section")),
+            Section::Closed => return Err(first.is_not("the start of a section")),
         }
     }
     reader.finish()
 }
 
-/// What the lines up to the next header are. A shader's, and a comment's, are taken with the header.
+/// GLSL's attributes start with two brackets, and an indented line of a shader may start with an index.
+fn is_header(line: &[u8]) -> bool {
+    let is_known = ["[test]", "[require]", "[compute shader"]
+        .iter()
+        .any(|start| line.trim_ascii_start().starts_with(start.as_bytes()));
+    is_known || line.starts_with(b"[") && !line.starts_with(b"[[")
+}
+
+/// What the lines up to the next header are.
 #[derive(Clone, Copy)]
 enum Section {
     Require,
     Test,
-    Comment,
+    /// There are none: a shader's lines, and a comment's, are taken with their header.
+    Closed,
 }
 
 /// Where a buffer is bound: at a set and a binding, or with `None` as the push constants.
@@ -172,8 +181,7 @@ impl<'t> Reader<'t> {
                     .help(format!("write {}", one_of(choices.into_iter()))));
             }
         };
-        // GLSL's attributes start with two brackets.
-        let text = self.words.text_until(|line| line.starts_with(b"[") && !line.starts_with(b"[["));
+        let text = self.words.text_until(is_header);
         if let Some(language) = language {
             if !self.script.shaders.is_empty() {
                 return Err(Mistake::new(span, "there is already a compute shader"));
@@ -187,7 +195,7 @@ impl<'t> Reader<'t> {
                 source,
             });
         }
-        Ok(Section::Comment)
+        Ok(Section::Closed)
     }
 
     fn requirement(&mut self, name: Word<'t>) -> Parsed<()> {
@@ -199,13 +207,7 @@ impl<'t> Reader<'t> {
             }
             // These mean nothing to a compute shader.
             "framebuffer" | "depthstencil" | "fbsize" => while self.words.next().is_some() {},
-            other if other.starts_with("VK_") => {
-                self.script.requirements.push(requirements::extension(name)?)
-            }
-            other if other.starts_with("FloatControlsProperties.") => {
-                self.script.requirements.push(requirements::property(name)?)
-            }
-            _ => self.script.requirements.push(requirements::feature(name)?),
+            _ => self.script.requirements.push(requirements::of_any_kind(name)?),
         }
         self.words.end_line()
     }
@@ -276,7 +278,7 @@ impl<'t> Reader<'t> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(free) => {
                 let name = slot.map_or("push".into(), |(set, binding)| format!("{set}.{binding}"));
-                let declared = Buffer {
+                let declared = DeclaredBuffer {
                     name,
                     data_type: Rc::new(DataType::byte()),
                     extent: None,
@@ -358,12 +360,12 @@ impl<'t> Reader<'t> {
         let pipeline = match self.pipelines.get(&self.entry) {
             Some(&known) => known,
             None => self.script.add_pipeline(
-                Pipeline { entry: self.entry.map(String::from), ..Pipeline::default() },
+                DeclaredPipeline { entry: self.entry.map(String::from), ..DeclaredPipeline::default() },
                 span,
             )?,
         };
         self.pipelines.insert(self.entry, pipeline);
-        let step = self.script.dispatch_step(Launch { span, pipeline, groups })?;
+        let step = self.script.dispatch_step(RunCommand { span, pipeline, groups })?;
         self.script.steps.extend(step);
         Ok(())
     }
@@ -371,10 +373,10 @@ impl<'t> Reader<'t> {
     /// Allocates the buffers, and binds them all to each pipeline.
     fn finish(self) -> Parsed<Description> {
         let mut script = self.script;
-        if let Some(launch) = script.launches.first().filter(|_| script.shaders.is_empty()) {
-            return Err(Mistake::new(launch.span, "there is no `[compute shader]` section to run"));
+        if let Some(run) = script.runs.first().filter(|_| script.shaders.is_empty()) {
+            return Err(Mistake::new(run.span, "there is no `[compute shader]` section to run"));
         }
-        let mut bound = Pipeline { shader: Some(0), ..Pipeline::default() };
+        let mut bound = DeclaredPipeline { shader: Some(0), ..DeclaredPipeline::default() };
         for (slot, SlotBuffer { position, span, is_uniform, elements, written_bytes, .. }) in self.slots {
             let size = written_bytes.max(elements * script.buffers[position].data_type.stride);
             script.reserve(size, span)?;
@@ -388,7 +390,7 @@ impl<'t> Reader<'t> {
             }
         }
         for pipeline in &mut script.pipelines {
-            *pipeline = Pipeline { entry: pipeline.entry.take(), ..bound.clone() };
+            *pipeline = DeclaredPipeline { entry: pipeline.entry.take(), ..bound.clone() };
         }
         Ok(script)
     }

@@ -62,7 +62,7 @@ pub(super) struct Words<'t> {
     position: usize,
     /// The line ends before `position`.
     lines: usize,
-    /// That of the word that was taken last.
+    /// The span of the word that was taken last.
     last_span: Span,
 }
 
@@ -131,7 +131,11 @@ impl<'t> Words<'t> {
     }
 
     pub fn keyword(&mut self, keyword: &str) -> Parsed<()> {
-        self.choice(&format!("`{keyword}`"), &[(keyword, ())])
+        let word = self.word(&format!("`{keyword}`"))?;
+        match word.text == keyword {
+            true => Ok(()),
+            false => Err(Mistake::new(word.span, format!("expected `{keyword}`, found {word}"))),
+        }
     }
 
     pub fn choice<T: Copy>(&mut self, kind: &str, table: &[(&str, T)]) -> Parsed<T> {
@@ -163,7 +167,7 @@ impl<'t> Words<'t> {
         Ok(Some(word).filter(|word| word.text != "END"))
     }
 
-    /// The lines after this one, in another language, up to an `END` that has a line to itself or follows a brace.
+    /// The lines after this one, in another language, up to the first `END` that ends a line and stands alone or after a statement.
     pub fn text_until_end(&mut self, opening: Word<'_>) -> Parsed<EmbeddedText> {
         self.end_line()?;
         let (start, lines_before) = (self.position, self.lines);
@@ -171,7 +175,7 @@ impl<'t> Words<'t> {
             let line = self.line();
             let code = line.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii_end();
             if let Some(before) = code.strip_suffix(b"END")
-                && matches!(before.trim_ascii(), [] | [b'}'])
+                && can_precede_end(before)
             {
                 let span = Span::new(start..self.position + before.len());
                 self.position += code.len();
@@ -201,6 +205,14 @@ impl<'t> Words<'t> {
         self.position += if self.rest().starts_with(b"\r\n") { 2 } else { self.rest().len().min(1) };
         self.lines += 1;
     }
+}
+
+/// Whether an `END` after this start of a line is the keyword, and not a word of a comment or of the other language.
+fn can_precede_end(start: &[u8]) -> bool {
+    let code = start.trim_ascii();
+    let is_comment = code.starts_with(b";") || code.windows(2).any(|pair| pair == b"//");
+    code.is_empty()
+        || !is_comment && [&b"}"[..], b";", b"*/", b"OpFunctionEnd"].iter().any(|last| code.ends_with(last))
 }
 
 fn lacks_end(opening: Word<'_>) -> Mistake {

@@ -52,7 +52,9 @@ pub(crate) struct Encoded {
     pub(super) bit_patterns: HashSet<u64>,
     /// The parts that were given as `_`, by offset and shape.
     pub(super) open: HashSet<(u64, *const Shape)>,
-    /// Their bytes are still zero.
+    /// If the encoder notes writes, and the value is not raw: for each byte, whether the value gives it.
+    pub written: Option<Vec<bool>>,
+    /// The addresses in the value, whose bytes are still zero.
     pub addresses: Vec<AddressValue>,
 }
 
@@ -90,25 +92,6 @@ impl Encoded {
             && matches!(view, View::Part { shape, offset, .. } if self.open.contains(&(offset, shape)))
     }
 
-    /// For each byte, whether it belongs to a scalar that the value gives. Raw bytes give their padding too.
-    pub fn given_bytes(&self, shape: &Shape) -> Vec<bool> {
-        let mut given = vec![self.is_raw; self.bytes.len()];
-        if !self.is_raw {
-            self.mark_given(View::of(shape, &self.bytes), &mut given);
-        }
-        given
-    }
-
-    fn mark_given(&self, view: View<'_>, given: &mut [bool]) {
-        match (view, view.level()) {
-            _ if self.is_open(view) => {}
-            (View::Part { shape, offset, .. }, Level::Number(_)) => {
-                given[offset as usize..][..shape.size as usize].fill(true)
-            }
-            _ => self.given_parts(view).for_each(|index| self.mark_given(view.part(index), given)),
-        }
-    }
-
     /// Whether the value states the very bits of a scalar, and not only a number.
     pub fn gives_bits(&self, scalar: View<'_>) -> bool {
         self.is_raw || matches!(scalar, View::Part { offset, .. } if self.bit_patterns.contains(&offset))
@@ -123,12 +106,14 @@ pub(crate) struct Encoder<'n> {
     pub(super) is_signless: bool,
     /// The size of each buffer that the value is for, where that is known. `fill:VALUE` then needs no count.
     known_sizes: Vec<u64>,
+    /// Whether it fills [`Encoded::written`], for a value that goes over an earlier one.
+    pub notes_writes: bool,
     warnings: Vec<String>,
 }
 
 impl<'n> Encoder<'n> {
     pub fn new(name: &'n str, room: u64, is_signless: bool) -> Self {
-        Self { name, room, is_signless, known_sizes: Vec::new(), warnings: Vec::new() }
+        Self { name, room, is_signless, known_sizes: Vec::new(), notes_writes: false, warnings: Vec::new() }
     }
 
     pub fn for_sizes(self, known_sizes: Vec<u64>) -> Self {
@@ -277,7 +262,8 @@ impl<'n> Encoder<'n> {
         self.reserve(shape.size)?;
         self.limit_leaves(shape.leaves)?;
         let bytes = vec![0; shape.size as usize];
-        let encoded = Encoded { bytes, has_length: shape.tail().is_none(), ..Encoded::default() };
+        let written = self.notes_writes.then(|| vec![false; bytes.len()]);
+        let encoded = Encoded { bytes, written, has_length: shape.tail().is_none(), ..Encoded::default() };
         let path = Path { root: self.name, steps: Vec::from_iter(buffer.map(Step::Index)) };
         let known_size = self.known_sizes.get(buffer.unwrap_or(0) as usize).copied();
         let mut writer =

@@ -6,16 +6,17 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-/// Puts quotes around each `_` and `&NAME` that stands for a value inside a list or an object.
+/// Puts quotes around each `_`, `&NAME`, `nan` and `inf` that stands for a value inside a list or an object.
 pub(super) fn quote_bare_words(text: &str) -> Cow<'_, str> {
-    if !text.contains(['_', '&']) || !text.trim_start().starts_with(['[', '{']) {
+    if !text.contains(['_', '&', 'n']) || !text.trim_start().starts_with(['[', '{']) {
         return text.into();
     }
     let mut quoted = String::new();
     let mut rest = text;
     let mut starts_value = false;
     while let Some(first) = rest.chars().next() {
-        let is_bare = starts_value && matches!(first, '_' | '&');
+        let is_bare = starts_value
+            && ["_", "&", "nan", "-nan", "inf", "-inf"].iter().any(|start| rest.starts_with(start));
         let length = match first {
             '"' => string_length(rest),
             _ if is_bare => word_length(rest),

@@ -21,9 +21,13 @@ pub(super) enum Extent {
     Whole,
 }
 
-pub(super) enum Bounds {
-    Integers(Range<i128>),
-    Floats(Range<f64>),
+/// `LOW..HIGH` or `LOW..=HIGH`.
+pub(super) struct Bounds {
+    low: f64,
+    high: f64,
+    includes_high: bool,
+    /// The same, if both ends are integers.
+    integers: Option<Range<i128>>,
 }
 
 impl Series {
@@ -83,33 +87,50 @@ fn integers(text: &str) -> Option<Range<i128>> {
 }
 
 impl Bounds {
+    const UNIT: Self = Self { low: 0.0, high: 1.0, includes_high: false, integers: None };
+
     fn parse(text: &str) -> Option<Self> {
-        if let Some(range) = integers(text) {
-            return (!range.is_empty()).then_some(Self::Integers(range));
-        }
         let (low, high) = text.split_once("..")?;
-        let range: Range<f64> = low.parse().ok()?..high.parse().ok()?;
-        (!range.is_empty() && range.start.is_finite() && range.end.is_finite()).then_some(Self::Floats(range))
+        let end = |text: &str| {
+            integer(text).map(|value| value as f64).or(text.parse().ok()).filter(|end| end.is_finite())
+        };
+        let includes_high = high.starts_with('=');
+        let bounds = Self {
+            low: end(low)?,
+            high: end(high.trim_start_matches('='))?,
+            includes_high,
+            integers: integers(text),
+        };
+        let is_empty = bounds
+            .integers
+            .as_ref()
+            .map_or(bounds.low > bounds.high || bounds.low == bounds.high && !includes_high, Range::is_empty);
+        (!is_empty).then_some(bounds)
     }
 }
 
 /// Turns 64 random bits into a number. Users store seeds, so this must give the same numbers in every release.
 fn random(bits: u64, scalar: Scalar, bounds: Option<&Bounds>) -> Number {
-    let between = |low: f64, high: f64| {
+    let between = |&Bounds { low, high, includes_high, .. }: &Bounds| {
         let fraction = (bits >> 11) as f64 / (1_u64 << 53) as f64;
         let value = Number::Double(low * (1.0 - fraction) + high * fraction);
-        // Rounding to the type must not reach the upper bound.
+        // Rounding to the type must not reach an upper bound that is excluded.
         let rounded = value.to_bits(scalar, false).map(|bits| Number::from_bits(scalar, bits).as_f64());
-        if rounded.is_some_and(|rounded| rounded >= high) { Number::Double(low) } else { value }
+        if rounded.is_some_and(|rounded| rounded >= high && !includes_high) {
+            Number::Double(low)
+        } else {
+            value
+        }
     };
     let among = |low: i128, count: i128| Number::Integer(low + i128::from(bits) % count);
     match (bounds, scalar) {
-        (Some(Bounds::Floats(range)), _) => between(range.start, range.end),
-        (Some(Bounds::Integers(range)), Scalar::Float(_)) => between(range.start as f64, range.end as f64),
-        (Some(Bounds::Integers(range)), _) => among(range.start, range.end - range.start),
+        (Some(Bounds { integers: Some(range), .. }), Scalar::Int { .. } | Scalar::Bool) => {
+            among(range.start, range.end - range.start)
+        }
+        (Some(bounds), _) => between(bounds),
         (None, Scalar::Int { width, signed }) => among(*integer_range(width, signed).start(), 1 << width),
         (None, Scalar::Bool) => among(0, 2),
-        (None, _) => between(0.0, 1.0),
+        (None, _) => between(&Bounds::UNIT),
     }
 }
 

@@ -131,7 +131,14 @@ impl<'a> Writer<'a, '_> {
         };
         if let Some(count) = text.strip_prefix("zeros:") {
             let (list, offset) = array?;
-            return Some(self.make_room(shape, list, offset, integer(count)?.try_into().ok()?));
+            let count = integer(count)?.try_into().ok()?;
+            let mut zeros = Series::Repeating(Literal::Number(Number::Integer(0)));
+            // The bytes are zero already, so they are visited only if that must be noted.
+            let visited = if self.encoded.written.is_some() { count } else { 0 };
+            return Some(
+                self.make_room(shape, list, offset, count)
+                    .and_then(|()| self.fill_elements(list, offset, visited, &mut zeros)),
+            );
         }
         let (mut series, extent) = Series::parse(text)?;
         let path = &self.path;
@@ -171,7 +178,10 @@ impl<'a> Writer<'a, '_> {
     /// Gives the next values of a series to the scalars of a value, in their order.
     fn fill(&mut self, shape: &'a Shape, offset: u64, series: &mut Series) -> Written {
         match &shape.form {
-            Form::Scalar(_) if shape.is_address && matches!(series, Series::Random { .. }) => Ok(()),
+            Form::Scalar(_) if shape.is_address && matches!(series, Series::Random { .. }) => {
+                self.encoded.open.insert((offset, shape));
+                Ok(())
+            }
             Form::Scalar(scalar) => self.scalar(shape, *scalar, offset, series.next(*scalar)),
             Form::List(list) => {
                 let length =
@@ -210,6 +220,9 @@ impl<'a> Writer<'a, '_> {
         self.encoder.reserve(size - fixed)?;
         self.encoder.limit_leaves(length.saturating_mul(list.element.leaves))?;
         self.encoded.bytes.resize(size as usize, 0);
+        if let Some(written) = &mut self.encoded.written {
+            written.resize(size as usize, false);
+        }
         self.encoded.has_length = true;
         Ok(())
     }
@@ -233,6 +246,9 @@ impl<'a> Writer<'a, '_> {
         };
         let size = shape.size as usize;
         self.encoded.bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        if let Some(written) = &mut self.encoded.written {
+            written[offset as usize..][..size].fill(true);
+        }
         Ok(())
     }
 

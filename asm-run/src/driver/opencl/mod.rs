@@ -125,13 +125,13 @@ impl super::Device for OpenClDevice {
         Ok(contents)
     }
 
-    fn dispatch(&mut self, position: usize) -> Result<(), Failure> {
+    fn dispatch(&mut self, position: usize, groups: [u32; 3]) -> Result<(), Failure> {
         let (pipeline, kernel) = &self.kernels[position];
         for bound in &pipeline.bindings {
             self.set_argument(kernel, bound).map_err(failed("take an argument"))?;
         }
         let local = pipeline.local.map(|size| size as usize);
-        let global = [0, 1, 2].map(|axis| local[axis] * pipeline.groups[axis] as usize);
+        let global = [0, 1, 2].map(|axis| local[axis] * groups[axis] as usize);
         let queue = &self.queue;
         // SAFETY: both arrays have a size for each dimension, and every argument has been set.
         let launch = unsafe {

@@ -166,7 +166,7 @@ impl<'i> Adapter<'i> {
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
             let most_groups = limits.max_compute_work_group_count[axis];
             let most_local = limits.max_compute_work_group_size[axis];
-            check(&format!("workgroups along {name}"), pipeline.groups[axis].into(), most_groups);
+            check(&format!("workgroups along {name}"), pipeline.most_groups[axis].into(), most_groups);
             check(
                 &format!("invocations of a workgroup along {name}"),
                 pipeline.local[axis].into(),

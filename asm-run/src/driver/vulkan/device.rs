@@ -213,7 +213,7 @@ impl Device for VulkanDevice<'_> {
         Ok(without_trailing_zeros(self.contents(buffer)).into())
     }
 
-    fn dispatch(&mut self, position: usize) -> Result<(), Failure> {
+    fn dispatch(&mut self, position: usize, groups: [u32; 3]) -> Result<(), Failure> {
         let push = self.push_constants(position);
         let (pipeline, stage, built) = &mut self.pipelines[position];
         if built.is_none() {
@@ -226,10 +226,8 @@ impl Device for VulkanDevice<'_> {
                 push.len() as u32,
             )?;
         }
-        let (pipeline, _, Some(built)) = &self.pipelines[position] else {
-            unreachable!("it has just been built")
-        };
-        self.submit(built, &push, pipeline.groups).map_err(failed("run the shader"))
+        let (.., Some(built)) = &self.pipelines[position] else { unreachable!("it has just been built") };
+        self.submit(built, &push, groups).map_err(failed("run the shader"))
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Reader, unquoted};
 use crate::plan::Step;
 use crate::script::data::{DataType, Layout};
 use crate::script::words::{Word, Words};
-use crate::script::{Buffer, FileKind, Mistake, Parsed, buffer_id};
+use crate::script::{DeclaredBuffer, FileKind, Mistake, Parsed, buffer_id};
 use crate::value::Number;
 use spirv_asm_core::diagnostic::{Locate, Sources, printable};
 
@@ -41,8 +41,12 @@ impl<'t> Reader<'t, '_> {
             true => Vec::new(),
             false => self.contents(&data_type, elements)?,
         };
-        let buffer =
-            Buffer { name: name.text.into(), data_type: Rc::new(data_type), extent, is_written: false };
+        let buffer = DeclaredBuffer {
+            name: name.text.into(),
+            data_type: Rc::new(data_type),
+            extent,
+            is_written: false,
+        };
         self.script.add_buffer(buffer, bytes, command.span)?;
         self.buffers.add(name);
         Ok(())
@@ -130,7 +134,8 @@ impl<'t> Reader<'t, '_> {
         let (path, _, contents) = self.file(FileKind::Binary)?;
         let size = contents.len() as u64;
         let needed = elements.unwrap_or(size.div_ceil(data_type.stride)).saturating_mul(data_type.stride);
-        if size < needed {
+        if size < needed || !size.is_multiple_of(data_type.stride) {
+            let needed = needed.max(size.next_multiple_of(data_type.stride));
             return Err(Mistake::new(
                 path.span,
                 format!("{path} has {size} bytes, and the buffer takes {needed}"),
@@ -162,31 +167,28 @@ impl<'t> Reader<'t, '_> {
             self.script.memory[buffer_id(to)] = vec![0; size];
             self.script.buffers[to].extent = self.script.buffers[from].extent;
         }
-        self.check_alike(from, to, true, command)?;
+        self.check_alike(from, to, command)?;
         self.script.buffers[to].is_written = true;
         Ok(Step::Copy { from: buffer_id(from), to: buffer_id(to) })
     }
 
-    /// Fails unless two buffers have the same size, and with `compares_types` the same type.
-    pub(super) fn check_alike(
-        &self,
-        first: usize,
-        second: usize,
-        compares_types: bool,
-        command: Word<'_>,
-    ) -> Parsed<()> {
-        let [first_size, second_size] = [first, second].map(|buffer| self.script.bytes_of(buffer).len());
+    /// Fails unless two buffers have the same type and size.
+    pub(super) fn check_alike(&self, first: usize, second: usize, command: Word<'_>) -> Parsed<()> {
         let buffers = &self.script.buffers;
-        let text = if first == second {
-            "this names the same buffer twice".into()
-        } else if compares_types && !buffers[first].data_type.has_layout_of(&buffers[second].data_type) {
-            "these buffers have different types".into()
-        } else if first_size != second_size {
-            format!("these buffers have different sizes, {first_size} and {second_size} bytes")
-        } else if first_size == 0 {
-            "these buffers are empty".into()
-        } else {
-            return Ok(());
+        match buffers[first].data_type.is_like(&buffers[second].data_type) {
+            true => self.check_same_size(first, second, command),
+            false => Err(Mistake::new(self.words.span_from(command), "these buffers have different types")),
+        }
+    }
+
+    pub(super) fn check_same_size(&self, first: usize, second: usize, command: Word<'_>) -> Parsed<()> {
+        let text = match [first, second].map(|buffer| self.script.bytes_of(buffer).len()) {
+            _ if first == second => "this names the same buffer twice".into(),
+            [0, 0] => "these buffers are empty".into(),
+            [first_size, second_size] if first_size == second_size => return Ok(()),
+            [first_size, second_size] => {
+                format!("these buffers have different sizes, {first_size} and {second_size} bytes")
+            }
         };
         Err(Mistake::new(self.words.span_from(command), text))
     }

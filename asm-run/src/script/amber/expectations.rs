@@ -36,7 +36,7 @@ impl<'t> Reader<'t, '_> {
             }
             "EQ_BUFFER" => {
                 let other = self.buffers.read(&mut self.words)?;
-                self.check_alike(buffer, other, false, command)?;
+                self.check_same_size(buffer, other, command)?;
                 Test::SameBytes { other }
             }
             "RMSE_BUFFER" => self.near(buffer, Measure::RootMeanSquareError, command)?,
@@ -93,7 +93,7 @@ impl<'t> Reader<'t, '_> {
 
     fn near(&mut self, buffer: usize, measure: Measure, command: Word<'_>) -> Parsed<Test> {
         let other = self.buffers.read(&mut self.words)?;
-        self.check_alike(buffer, other, true, command)?;
+        self.check_alike(buffer, other, command)?;
         self.words.keyword("TOLERANCE")?;
         let most = amount(self.words.word("a tolerance")?)?;
         if measure == Measure::EarthMoversDistance && self.script.buffers[buffer].data_type.scalar_size() != 1

@@ -10,18 +10,16 @@ use std::time::Duration;
 
 use super::words::{Word, Words};
 use super::{
-    Description, Language, Launch, Mistake, Parsed, ReadFile, Shader, ShaderSource, refuse_too_many_steps,
-    requirements,
+    Description, Language, Mistake, Parsed, ReadFile, RunCommand, Shader, ShaderSource, refuse_too_many,
+    refuse_too_many_steps, requirements,
 };
 use crate::plan::Step;
 use spirv_asm_core::TargetEnv;
-use spirv_asm_core::diagnostic::{Message, Span};
+use spirv_asm_core::diagnostic::{Code, Message, Span};
 
-/// The commands that may stand at the top level, other than [`UNSUPPORTED`] ones. The first three are steps.
-const COMMANDS: [&str; 14] = [
-    "COPY",
-    "EXPECT",
-    "RUN",
+/// The commands that may stand at the top level or in a `REPEAT`, and those that may stand only at the top level.
+const STEPS: [&str; 3] = ["COPY", "EXPECT", "RUN"];
+const OTHER_COMMANDS: [&str; 11] = [
     "REPEAT",
     "BUFFER",
     "SHADER",
@@ -71,7 +69,7 @@ const LANGUAGES: [(&str, Option<Language>); 6] = [
 
 pub(super) fn read(words: &mut Words<'_>, read_file: &ReadFile<'_>) -> Parsed<Description> {
     if !words.rest().trim_ascii_start().starts_with(b"#!amber") {
-        let span = words.next_in_any_line().map_or(Span::default(), |word| word.span);
+        let span = Span::default();
         let help =
             "AmberScript starts with the line `#!amber`, and VkScript with a section such as `[require]`";
         return Err(Mistake::new(span, "this is not the start of a script").help(help));
@@ -119,8 +117,9 @@ impl<'t> Names<'t> {
         let name = words.word(&format!("the name of the {}", self.kind))?;
         match self.declared.get(name.text) {
             Some(&(_, first)) => Err(Mistake {
+                code: Code::SCRIPT,
+                span: name.span,
                 message: Message::defined_twice(&name.to_string(), first),
-                ..name.is_not("new")
             }),
             None => Ok(name),
         }
@@ -183,7 +182,7 @@ impl<'t> Reader<'t, '_> {
                 }
             }
             _ => {
-                let step = self.step(command, &COMMANDS)?;
+                let step = self.step(command)?;
                 self.script.steps.extend(step);
                 self.count_steps(1, command)?;
             }
@@ -191,24 +190,30 @@ impl<'t> Reader<'t, '_> {
         Ok(())
     }
 
-    /// `choices` are the commands that could stand here.
-    fn step(&mut self, command: Word<'t>, choices: &[&str]) -> Parsed<Option<Step>> {
+    fn step(&mut self, command: Word<'t>) -> Parsed<Option<Step>> {
         match command.text {
             "RUN" => {
                 self.words.take("TIMED_EXECUTION");
                 let pipeline = self.pipelines.read(&mut self.words)?;
                 let groups = self.words.groups()?;
-                self.script.dispatch_step(Launch { span: self.words.span_from(command), pipeline, groups })
+                self.script.dispatch_step(RunCommand {
+                    span: self.words.span_from(command),
+                    pipeline,
+                    groups,
+                })
             }
             "COPY" => self.copy(command).map(Some),
             "EXPECT" => self.expectation(command).map(|probe| Some(self.script.expect_step(probe))),
             other if UNSUPPORTED.contains(&other) => {
                 Err(Mistake::unsupported(command.span, format_args!("the command {command}")))
             }
-            other if COMMANDS.contains(&other) => {
-                Err(Mistake::new(command.span, format!("{command} cannot be repeated")))
+            other if OTHER_COMMANDS.contains(&other) => {
+                Err(Mistake::new(command.span, format!("{command} cannot stand inside a `REPEAT`")))
             }
-            _ => Err(command.is_none_of("a command", choices.iter().chain(&UNSUPPORTED).copied())),
+            _ => {
+                Err(command
+                    .is_none_of("a command", STEPS.into_iter().chain(OTHER_COMMANDS).chain(UNSUPPORTED)))
+            }
         }
     }
 
@@ -221,7 +226,7 @@ impl<'t> Reader<'t, '_> {
         self.words.end_line()?;
         let mut steps = Vec::new();
         while let Some(inner) = self.words.next_in_block(command)? {
-            steps.extend(self.step(inner, &COMMANDS[..3])?);
+            steps.extend(self.step(inner)?);
             self.words.end_line()?;
         }
         self.count_steps(count.get().saturating_mul(steps.len().max(1) as u64), command)?;
@@ -272,13 +277,14 @@ impl<'t> Reader<'t, '_> {
         } else {
             ShaderSource::Embedded(words.text_until_end(command)?)
         };
+        refuse_too_many(self.script.shaders.len(), "shaders", span)?;
         self.script.shaders.push(Shader { name: name.text.into(), span, language, target_env, source });
         self.shaders.add(name);
         Ok(())
     }
 }
 
-/// A path may stand in double quotes.
+/// A path may stand in double quotes, and start with `./`.
 fn unquoted(path: Word<'_>) -> &str {
-    path.text.trim_matches('"')
+    path.text.trim_matches('"').trim_start_matches("./")
 }

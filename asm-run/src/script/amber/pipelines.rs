@@ -7,7 +7,7 @@ use crate::driver::SubgroupSize;
 use crate::plan::BufferRange;
 use crate::script::data::{DataType, Layout};
 use crate::script::words::Word;
-use crate::script::{BoundBuffers, Constant, Mistake, Parsed, Pipeline, buffer_id};
+use crate::script::{BoundBuffers, Constant, DeclaredPipeline, Mistake, Parsed, buffer_id};
 
 const COMMANDS: [&str; 5] = ["ATTACH", "BIND", "SUBGROUP", "SHADER_OPTIMIZATION", "FRAMEBUFFER_SIZE"];
 const UNSUPPORTED: [&str; 17] = [
@@ -70,7 +70,7 @@ impl<'t> Reader<'t, '_> {
             }
         }
         let name = self.pipelines.read_new(words)?;
-        let mut pipeline = Pipeline::default();
+        let mut pipeline = DeclaredPipeline::default();
         if is_derived {
             words.keyword("FROM")?;
             pipeline = self.script.pipelines[self.pipelines.read(words)?].clone();
@@ -95,7 +95,7 @@ impl<'t> Reader<'t, '_> {
         Ok(())
     }
 
-    fn pipeline_command(&mut self, command: Word<'t>, pipeline: &mut Pipeline) -> Parsed<()> {
+    fn pipeline_command(&mut self, command: Word<'t>, pipeline: &mut DeclaredPipeline) -> Parsed<()> {
         match command.text {
             "ATTACH" => self.attach(pipeline),
             "BIND" => self.bind(command, pipeline),
@@ -115,10 +115,13 @@ impl<'t> Reader<'t, '_> {
         }
     }
 
-    /// A derived pipeline keeps the entry point and the constants that it does not give again.
-    fn attach(&mut self, pipeline: &mut Pipeline) -> Parsed<()> {
+    /// A derived pipeline keeps the constants that it does not give again, and with the same shader the entry point.
+    fn attach(&mut self, pipeline: &mut DeclaredPipeline) -> Parsed<()> {
         let words = &mut self.words;
-        pipeline.shader = Some(self.shaders.read(words)?);
+        let shader = self.shaders.read(words)?;
+        if pipeline.shader.replace(shader) != Some(shader) {
+            pipeline.entry = None;
+        }
         while let Some(option) = words.next() {
             match option.text {
                 "TYPE" => words.keyword("compute")?,
@@ -134,7 +137,7 @@ impl<'t> Reader<'t, '_> {
                     let bits = data_type.bits_of(data_type.number(words.word("a value")?)?);
                     pipeline.constants.insert(
                         id,
-                        Constant { span: words.span_from(option), bits, width: data_type.scalar.width() },
+                        Constant { span: words.span_from(option), bits, scalar: data_type.scalar },
                     );
                 }
                 _ => {
@@ -148,7 +151,7 @@ impl<'t> Reader<'t, '_> {
         Ok(())
     }
 
-    fn bind(&mut self, command: Word<'t>, pipeline: &mut Pipeline) -> Parsed<()> {
+    fn bind(&mut self, command: Word<'t>, pipeline: &mut DeclaredPipeline) -> Parsed<()> {
         let subject = self.words.word("`BUFFER` or `BUFFER_ARRAY`")?;
         if matches!(subject.text, "SAMPLER" | "SAMPLER_ARRAY" | "ACCELERATION_STRUCTURE") {
             return Err(Mistake::unsupported(subject.span, format_args!("binding a {subject}")));
@@ -222,7 +225,7 @@ impl<'t> Reader<'t, '_> {
     }
 
     /// Reads the name of the shader that a block is about.
-    fn attached_shader(&mut self, pipeline: &Pipeline) -> Parsed<()> {
+    fn attached_shader(&mut self, pipeline: &DeclaredPipeline) -> Parsed<()> {
         let name = self.words.word("the name of a shader")?;
         if pipeline.shader != Some(self.shaders.find(name)?) {
             return Err(name.is_not("attached to this pipeline"));
@@ -230,7 +233,7 @@ impl<'t> Reader<'t, '_> {
         Ok(())
     }
 
-    fn subgroups(&mut self, opening: Word<'t>, pipeline: &mut Pipeline) -> Parsed<()> {
+    fn subgroups(&mut self, opening: Word<'t>, pipeline: &mut DeclaredPipeline) -> Parsed<()> {
         self.attached_shader(pipeline)?;
         let words = &mut self.words;
         let switch = [("on", true), ("off", false)];
@@ -263,13 +266,13 @@ impl<'t> Reader<'t, '_> {
     }
 
     /// The words go to `spirv-opt`, so each must be a pass, and cannot be a path or a flag that names one.
-    fn optimizations(&mut self, opening: Word<'t>, pipeline: &mut Pipeline) -> Parsed<()> {
+    fn optimizations(&mut self, opening: Word<'t>, pipeline: &mut DeclaredPipeline) -> Parsed<()> {
         self.attached_shader(pipeline)?;
         let mut flags = Vec::new();
         while let Some(flag) = self.words.next_in_block(opening)? {
             let is_plain = |name: &str| {
                 name.starts_with(|first: char| first.is_ascii_lowercase())
-                    && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-=".contains(&byte))
+                    && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-=:".contains(&byte))
             };
             if !matches!(flag.text, "-O" | "-Os") && !flag.text.strip_prefix("--").is_some_and(is_plain) {
                 return Err(flag.is_not("a pass of `spirv-opt`, such as `--merge-return` or `-O`"));
