@@ -50,7 +50,7 @@ fn each_initializer_fills_its_layout() {
     assert_eq!(words("A2B10G10R10_UINT_PACK32 DATA 0x12345678 END"), [0x1234_5678]);
     assert_eq!(words("uint32 SIZE 3 FILE TEXT numbers.txt"), [1, 2, 3]);
     assert_eq!(words("uint16 SIZE 2 FILE BINARY numbers.bin"), [0x0002_0001]);
-    assert_eq!(words("uint32 \\\n SIZE 1 \\ \r\n FILL 7 # a remark"), [7]);
+    assert_eq!(words("uint32 \\\n SIZE 1 \\ \r\n FILL\u{a0}7 # a remark"), [7]);
 }
 
 #[test]

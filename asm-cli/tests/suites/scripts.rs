@@ -178,6 +178,17 @@ fn messages_about_glsl_give_the_line_of_the_script() {
         .assert(0, "1 passed");
 }
 
+/// Only the bytes that an expectation reads are fetched of so large a buffer.
+#[test]
+#[ignore = "needs a Vulkan driver and glslang"]
+fn an_expectation_on_a_large_buffer_sees_the_latest_dispatch() {
+    let steps =
+        "EXPECT numbers IDX 3999996 EQ 500000.5\nRUN pipeline 1 1 1\nEXPECT numbers IDX 4 EQ 12 16 20 3";
+    let script = DOUBLE.replace("SIZE 4 ", "SIZE 1000000 ") + steps;
+    run(&script, "").assert(0, "1 passed");
+    run(&script.replace("16 20 3", "16 10 3"), "").assert(1, "at byte 12 it is 20.0, expected 10.0");
+}
+
 #[test]
 fn without_glslang_a_script_is_skipped() {
     let folder = folder_with(&[("in.amber", DOUBLE)]);

@@ -5,6 +5,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::process::{self, ExitCode};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -32,7 +33,7 @@ pub(super) enum Request {
     Open(Box<Job>),
     Address { buffer: usize },
     Write { buffer: usize, offset: u64, bytes: serde_bytes::ByteBuf },
-    Read { buffer: usize },
+    Read { buffer: usize, range: Range<usize> },
     Dispatch { pipeline: usize, groups: [u32; 3] },
     Close,
 }
@@ -81,7 +82,7 @@ fn serve<'d>(
         (_, None) => return Err(Failure::new("no device is open")),
         (Request::Address { buffer }, Some(device)) => reply.address = device.address(buffer)?,
         (Request::Write { buffer, offset, bytes }, Some(device)) => device.write(buffer, offset, &bytes)?,
-        (Request::Read { buffer }, Some(device)) => reply.bytes = device.read(buffer)?,
+        (Request::Read { buffer, range }, Some(device)) => reply.bytes = device.read(buffer, range)?,
         (Request::Dispatch { pipeline, groups }, Some(device)) => device.dispatch(pipeline, groups)?,
     }
     Ok(reply)

@@ -1,6 +1,7 @@
 //! The parent's side of a driver's process: starting it, talking to it within a deadline, and keeping it for the next run.
 
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -195,8 +196,8 @@ impl Device for Connection<'_> {
         self.ask(Request::Write { buffer, offset, bytes: bytes.to_vec().into() }).map(drop)
     }
 
-    fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure> {
-        Ok(self.ask(Request::Read { buffer })?.bytes)
+    fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure> {
+        Ok(self.ask(Request::Read { buffer, range })?.bytes)
     }
 
     fn dispatch(&mut self, pipeline: usize, groups: [u32; 3]) -> Result<(), Failure> {

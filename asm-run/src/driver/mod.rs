@@ -11,6 +11,7 @@ pub use isolated::Isolation;
 pub(crate) use job::{Binding, Buffer, Job, Pipeline, Requirement, SubgroupSize, Subgroups};
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use crate::error::{Failure, failure};
 use crate::program::Api;
@@ -31,8 +32,8 @@ pub(crate) trait Device {
     /// The bytes must lie within the buffer.
     fn write(&mut self, buffer: usize, offset: u64, bytes: &[u8]) -> Result<(), Failure>;
 
-    /// The result may lack trailing zeros.
-    fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure>;
+    /// The range must lie within the buffer. The result may lack trailing zeros.
+    fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure>;
 
     fn dispatch(&mut self, pipeline: usize, groups: [u32; 3]) -> Result<(), Failure>;
 

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::mem;
+use std::ops::Range;
 
 use super::settings::encoder_for;
 use super::{Planner, Scope};
 use crate::Error;
 use crate::error::{Failure, failure};
 use crate::options::{ExpectedValue, Origin};
-use crate::plan::{Expectation, Memory, Pointer, Step};
+use crate::plan::{BufferId, Expectation, Memory, Pointer, Step};
 use crate::program::{ArgumentPassing, Count, Delivery, Variable};
 use crate::value::{Encoded, Leeway, Part, Tolerance, View, compares_a_number, differences};
 
@@ -159,8 +160,12 @@ fn drop_overridden(targets: &mut Vec<Target<'_>>) {
 }
 
 impl Expectation for Expected {
-    fn groups(&self) -> Vec<usize> {
-        vec![self.group]
+    fn reads(&self, memory: &Memory) -> Vec<(BufferId, Range<u64>)> {
+        let Part { buffer: index, offset, ref shape, .. } = self.part;
+        match self.is_whole || shape.tail().is_some() {
+            true => memory.buffers_of(self.group).map(|buffer| (buffer, 0..u64::MAX)).collect(),
+            false => vec![(BufferId { group: self.group, index }, offset..offset + shape.size)],
+        }
     }
 
     fn check(&self, memory: &Memory, address_of: &dyn Fn(Pointer) -> u64) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::mem;
+use std::ops::Range;
 use std::time::Instant;
 
 use super::mirror::Mirror;
@@ -167,10 +168,8 @@ impl Run<'_> {
         let prepared @ Prepared { instrumented, .. } = &self.prepared[position];
         self.mirror.dispatch(prepared)?;
         self.dispatch_count += 1;
-        if instrumented.log.is_none() {
-            return Ok(());
-        }
-        let logged = instrumented.read_log(&self.mirror.take_log()?);
+        let Some(log) = instrumented.log else { return Ok(()) };
+        let logged = instrumented.read_log(&self.mirror.take_log(log.size)?);
         if let Some(faults) = logged.faults.map(Error::from) {
             let is_one_of_several = self.prepared.len() > 1 || self.dispatch_count > 1;
             let note = format!("this was in dispatch {}", self.dispatch_count);
@@ -201,10 +200,8 @@ impl Run<'_> {
             return Ok(());
         }
         let expectation = &self.expectations[position];
-        for group in expectation.groups() {
-            for buffer in self.mirror.memory.buffers_of(group) {
-                self.mirror.fetch(buffer)?;
-            }
+        for (buffer, range) in expectation.reads(&self.mirror.memory) {
+            self.mirror.fetch_range(buffer, range)?;
         }
         if let Err(error) = expectation.check(&self.mirror.memory, &|pointer| self.mirror.address_of(pointer))
         {
@@ -250,8 +247,8 @@ impl Device for MemoryOnly {
             .ok_or_else(|| failure!("a write lies outside buffer {position}"))
     }
 
-    fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure> {
-        Ok(self.0.buffers[buffer].bytes.clone())
+    fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure> {
+        Ok(self.0.buffers[buffer].bytes.iter().skip(range.start).take(range.len()).copied().collect())
     }
 
     fn dispatch(&mut self, _: usize, _: [u32; 3]) -> Result<(), Failure> {

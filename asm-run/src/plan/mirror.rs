@@ -9,6 +9,9 @@ use super::{BufferId, Memory, Pointer};
 use crate::driver::{Device, DriverOutput};
 use crate::error::Failure;
 
+/// Moving fewer bytes than this costs less than asking the device again for the next expectation.
+const WORTH_LEAVING_BYTES: usize = 1 << 20;
+
 pub(super) struct Mirror<'d> {
     device: Box<dyn Device + 'd>,
     numbering: Numbering,
@@ -55,10 +58,29 @@ impl<'d> Mirror<'d> {
             let position = self.numbering.position(buffer);
             let (_, size) = self.numbering.buffers[position];
             self.memory[buffer] = Vec::new();
-            self.memory[buffer] = self.device.read(position)?;
+            self.memory[buffer] = self.device.read(position, 0..size)?;
             self.memory[buffer].resize(size, 0);
         }
         Ok(&mut self.memory[buffer])
+    }
+
+    /// As [`Self::fetch`], for a step that reads only these bytes. Of a large buffer, the others may stay out of date.
+    pub fn fetch_range(&mut self, buffer: BufferId, range: Range<u64>) -> Result<(), Failure> {
+        let position = self.numbering.position(buffer);
+        let (_, size) = self.numbering.buffers[position];
+        let [start, end] = [range.start, range.end].map(|offset| offset.min(size as u64) as usize);
+        if self.current.contains(&buffer) || size - (end - start) < WORTH_LEAVING_BYTES {
+            return self.fetch(buffer).map(drop);
+        }
+        if self.memory[buffer].len() != size {
+            self.memory[buffer] = vec![0; size];
+        }
+        if start < end {
+            let mut bytes = self.device.read(position, start..end)?;
+            bytes.resize(end - start, 0);
+            self.memory[buffer][start..end].copy_from_slice(&bytes);
+        }
+        Ok(())
     }
 
     /// At most `length` bytes of a buffer, which the device gets before the next dispatch.
@@ -90,8 +112,8 @@ impl<'d> Mirror<'d> {
     }
 
     /// The log of the last dispatch, which may lack trailing zeros. The next dispatch starts with an empty one.
-    pub fn take_log(&mut self) -> Result<Vec<u8>, Failure> {
-        let log = self.device.read(self.numbering.log())?;
+    pub fn take_log(&mut self, size: u64) -> Result<Vec<u8>, Failure> {
+        let log = self.device.read(self.numbering.log(), 0..size as usize)?;
         self.log_length = log.len();
         Ok(log)
     }

@@ -11,7 +11,7 @@ pub use execute::Finished;
 pub(crate) use execute::{execute, execute_without_device};
 
 use std::collections::BTreeSet;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use crate::Error;
 use crate::driver::{Requirement, Subgroups};
@@ -149,8 +149,8 @@ impl BufferRange {
 
 /// What some buffers must hold at one step.
 pub(crate) trait Expectation {
-    /// The groups that [`Self::check`] reads.
-    fn groups(&self) -> Vec<usize>;
+    /// The bytes that [`Self::check`] reads. A range may reach past the end of its buffer.
+    fn reads(&self, memory: &Memory) -> Vec<(BufferId, Range<u64>)>;
 
     /// `address_of` takes a place in one of [`Plan::addressed`].
     fn check(&self, memory: &Memory, address_of: &dyn Fn(Pointer) -> u64) -> Result<(), Error>;

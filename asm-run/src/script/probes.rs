@@ -1,13 +1,14 @@
 //! A script's expectations.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::data::{DataType, number};
 use super::words::{Word, Words};
 use super::{Mistake, Parsed, ScriptFile, buffer_id};
 use crate::Error;
-use crate::plan::{Expectation, Memory, Pointer};
+use crate::plan::{BufferId, Expectation, Memory, Pointer};
 use crate::value::{Differences, Number, Tolerance};
 use spirv_asm_core::diagnostic::{Code, Span, quoted};
 use spirv_asm_core::number::{FloatFormat, Scalar};
@@ -94,10 +95,15 @@ pub(super) struct LocatedProbe {
 }
 
 impl Expectation for LocatedProbe {
-    fn groups(&self) -> Vec<usize> {
+    fn reads(&self, _: &Memory) -> Vec<(BufferId, Range<u64>)> {
+        let Probe { buffer, ref data_type, .. } = self.probe;
+        let whole = |buffer| (buffer_id(buffer), 0..u64::MAX);
         match *self.probe.test {
-            Test::SameBytes { other } | Test::Near { other, .. } => vec![self.probe.buffer, other],
-            Test::Values { .. } | Test::Colour { .. } => vec![self.probe.buffer],
+            Test::Values { offset, ref expected, .. } => {
+                vec![(buffer_id(buffer), offset..offset + data_type.size_of(expected.len() as u64))]
+            }
+            Test::SameBytes { other } | Test::Near { other, .. } => vec![whole(buffer), whole(other)],
+            Test::Colour { .. } => vec![whole(buffer)],
         }
     }
 

@@ -10,6 +10,9 @@ pub(super) use spirv_asm_core::tokenizer::without_byte_order_mark;
 /// A message lists the words that could stand at a place, unless they are more than this.
 const CHOICES_SHOWN: usize = 12;
 
+/// Text from a web page has it in the place of spaces.
+const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
+
 #[derive(Clone, Copy)]
 pub(super) struct Word<'t> {
     /// U+FFFD if its bytes are no UTF-8.
@@ -92,13 +95,18 @@ impl<'t> Words<'t> {
             match self.rest().first()? {
                 b'#' | b'\n' | b'\r' => return None,
                 byte if is_separator(byte) => self.position += 1,
+                _ if self.rest().starts_with(NO_BREAK_SPACE) => self.position += NO_BREAK_SPACE.len(),
                 _ if is_continuation(self.rest()) => self.skip_line(),
                 _ => break,
             }
         }
         let rest = self.rest();
-        let ends_word =
-            |at: &usize| is_separator(&rest[*at]) || rest[*at] == b'#' || is_continuation(&rest[*at..]);
+        let ends_word = |at: &usize| {
+            is_separator(&rest[*at])
+                || rest[*at] == b'#'
+                || is_continuation(&rest[*at..])
+                || rest[*at..].starts_with(NO_BREAK_SPACE)
+        };
         let length = (1..rest.len()).find(ends_word).unwrap_or(rest.len());
         self.last_span = Span::new(self.position..self.position + length);
         self.position += length;

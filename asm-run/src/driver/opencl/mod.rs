@@ -6,6 +6,7 @@ mod abilities;
 mod loader;
 mod program;
 
+use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -44,8 +45,7 @@ fn describe(device: &Device) -> String {
 
 /// A device with a job's buffers and kernels.
 pub(super) struct OpenClDevice {
-    /// Each with its size.
-    buffers: Vec<(memory::Buffer<u8>, usize)>,
+    buffers: Vec<memory::Buffer<u8>>,
     kernels: Vec<(Pipeline, Kernel)>,
     queue: CommandQueue,
     _context: Context,
@@ -64,11 +64,7 @@ pub(super) fn open(job: Job) -> Result<OpenClDevice, Failure> {
     Ok(OpenClDevice { buffers, kernels, queue, _context: context, _alone: alone })
 }
 
-fn upload(
-    context: &Context,
-    queue: &CommandQueue,
-    buffer: Buffer,
-) -> Result<(memory::Buffer<u8>, usize), ClError> {
+fn upload(context: &Context, queue: &CommandQueue, buffer: Buffer) -> Result<memory::Buffer<u8>, ClError> {
     let size = buffer.size.max(1) as usize;
     let mut contents = buffer.bytes;
     contents.resize(size, 0);
@@ -76,16 +72,23 @@ fn upload(
     unsafe {
         let mut memory = memory::Buffer::create(context, CL_MEM_READ_WRITE, size, null_mut())?;
         queue.enqueue_write_buffer(&mut memory, CL_BLOCKING, 0, &contents, &[])?;
-        Ok((memory, size))
+        Ok(memory)
     }
 }
 
 impl OpenClDevice {
-    fn contents(&self, buffer: usize) -> Result<Vec<u8>, ClError> {
-        let (memory, size) = &self.buffers[buffer];
-        let mut contents = vec![0; *size];
-        // SAFETY: the read blocks, and the memory has this size.
-        unsafe { self.queue.enqueue_read_buffer(memory, CL_BLOCKING, 0, &mut contents, &[]) }?;
+    fn contents(&self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, ClError> {
+        let mut contents = vec![0; range.len()];
+        // SAFETY: the read blocks, and the driver checks its range.
+        unsafe {
+            self.queue.enqueue_read_buffer(
+                &self.buffers[buffer],
+                CL_BLOCKING,
+                range.start,
+                &mut contents,
+                &[],
+            )
+        }?;
         Ok(contents)
     }
 
@@ -95,11 +98,11 @@ impl OpenClDevice {
         // SAFETY: each pointer leads to as many bytes as the size beside it, and the driver copies them before it returns.
         unsafe {
             match passing {
-                ArgumentPassing::Buffer => kernel.set_arg(position, &self.buffers[bound.buffer].0.get()),
+                ArgumentPassing::Buffer => kernel.set_arg(position, &self.buffers[bound.buffer].get()),
                 ArgumentPassing::Local => kernel.set_arg_local_buffer(position, size),
                 ArgumentPassing::Value => {
-                    let contents = self.contents(bound.buffer)?;
-                    Ok(set_kernel_arg(kernel.get(), position, size, contents[..size].as_ptr().cast())?)
+                    let contents = self.contents(bound.buffer, 0..size)?;
+                    Ok(set_kernel_arg(kernel.get(), position, size, contents.as_ptr().cast())?)
                 }
             }
         }
@@ -112,15 +115,15 @@ impl super::Device for OpenClDevice {
     }
 
     fn write(&mut self, buffer: usize, offset: u64, bytes: &[u8]) -> Result<(), Failure> {
-        let (memory, _) = &mut self.buffers[buffer];
+        let memory = &mut self.buffers[buffer];
         // SAFETY: the write blocks, and the driver checks its range.
         let written =
             unsafe { self.queue.enqueue_write_buffer(memory, CL_BLOCKING, offset as usize, bytes, &[]) };
         written.map(drop).map_err(failed("write a buffer"))
     }
 
-    fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure> {
-        let mut contents = self.contents(buffer).map_err(failed("read a buffer"))?;
+    fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure> {
+        let mut contents = self.contents(buffer, range).map_err(failed("read a buffer"))?;
         contents.truncate(without_trailing_zeros(&contents).len());
         Ok(contents)
     }

@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::{mem, ptr, slice};
 
 use ash::prelude::VkResult;
@@ -209,8 +210,8 @@ impl Device for VulkanDevice<'_> {
         Ok(())
     }
 
-    fn read(&mut self, buffer: usize) -> Result<Vec<u8>, Failure> {
-        Ok(without_trailing_zeros(self.contents(buffer)).into())
+    fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure> {
+        Ok(without_trailing_zeros(&self.contents(buffer)[range]).into())
     }
 
     fn dispatch(&mut self, position: usize, groups: [u32; 3]) -> Result<(), Failure> {
