@@ -252,3 +252,23 @@ fn a_version_comment_does_not_count_and_a_target_environment_does() {
         [0x1_0000, 0x1_0400, 0x1_0300]
     );
 }
+
+#[test]
+fn a_binary_shader_is_read_from_hex_or_from_a_file() {
+    let words = spirv_asm::assemble(SHADER).unwrap();
+    let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    let as_bytes = String::from_iter(bytes.iter().map(|byte| format!("{byte:#04x} ")));
+    let as_words = String::from_iter(words.iter().map(|word| format!("{word:x}\n")));
+    for source in [
+        format!("SPIRV-HEX\n{as_bytes}\nEND"),
+        format!("SPIRV-HEX\n{as_words}END"),
+        "SPIRV-BIN FILE a.spv".into(),
+    ] {
+        let text = format!("#!amber\nSHADER compute s {source}\nBUFFER b DATA_TYPE uint32 DATA 0 END
+            PIPELINE compute p\nATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN p 1 1 1");
+        let read_file = |path: &str, _| Ok((path.into(), bytes.clone()));
+        let script = Script::read("script", text.as_bytes(), &read_file).unwrap();
+        // The header has another generator.
+        assert_eq!(script.modules(&Options::default(), &Tools::default()).unwrap()[0].1[5..], words[5..]);
+    }
+}

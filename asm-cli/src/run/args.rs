@@ -54,7 +54,7 @@ pub struct SuiteFlags {
 #[derive(Parser, Clone, Default)]
 pub struct RunFlags {
     /// Give a value to a buffer, an argument or a specialization constant; may be repeated.
-    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN, perhaps with a path such as [2].colour.
+    /// NAME is an id's name, an OpName, SET.BINDING, push, argN or specN, perhaps with a path such as `[2].colour`.
     /// VALUE is JSON, A..B, zeros:N, fill:N:VALUE, random:N:SEED, bits:0xHEX, &NAME or @FILE
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Inputs")]
     pub set: Vec<(String, String)>,

@@ -103,3 +103,28 @@ fn a_crash_and_a_timeout_end_one_test_each() {
         ran.assert(1, "3 passed, 2 failed, 0 skipped");
     }
 }
+
+/// The driver's process is started through a script that notes its id.
+#[test]
+#[cfg(unix)]
+#[ignore = "needs a Vulkan driver"]
+fn one_process_serves_several_runs_and_its_death_fails_none() {
+    use std::process::Command;
+
+    let folder = folder_with(&[]);
+    let [starter, ids] = ["starter", "ids"].map(|name| folder.path().join(name));
+    // Another test's child could inherit a file that this process writes, which then could not be executed.
+    let script = format!("#!/bin/sh\necho $$ >> '{}'\nexec '{}' \"$@\"", ids.display(), crate::SPVASM);
+    let write = r#"printf %s "$1" > "$0" && chmod +x "$0""#;
+    assert!(Command::new("sh").args(["-c", write]).arg(&starter).arg(script).status().unwrap().success());
+    let runner = spirv_asm_run::Runner::new().isolate(starter, std::time::Duration::from_secs(300));
+    let processes_after_run = || {
+        let outcome = runner.clone().set("data", "4..8").run_file("halvings", HALVINGS).unwrap();
+        assert_eq!(outcome.value("data[3]").unwrap(), 2);
+        Vec::from_iter(fs::read_to_string(&ids).unwrap().lines().map(String::from))
+    };
+    let first = processes_after_run();
+    assert_eq!(processes_after_run(), first);
+    assert!(Command::new("sh").args(["-c", "kill -9 $0", &first[0]]).status().unwrap().success());
+    assert_eq!(processes_after_run().len(), 2);
+}
