@@ -2,7 +2,7 @@
 
 use spirv_asm_compile::SourceMap;
 use spirv_asm_core::binary::instructions;
-use spirv_asm_core::diagnostic::{Code, Error, Locate, Log, Message, Sources, Span, printable};
+use spirv_asm_core::diagnostic::{Code, Error, Locate, Message, Sources, Span, printable};
 use spirv_asm_core::disassemble::{Binary, BinaryFile};
 use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_core::id::IdNumber;
@@ -49,9 +49,7 @@ fn finding(finding: &str, input: &dyn Locate, span: Span, name_of: NameOf<'_>) -
         finding.lines().filter(is_prose).map(|line| printable(with_names(line.trim(), name_of).as_bytes()));
     let first = lines.next().unwrap_or_else(|| "spirv-val refuses the module".into());
     let message = lines.take(10).fold(Message::new(first), Message::note).note("reported by spirv-val");
-    let mut log = Log::strict();
-    log.error(Code::VALIDATOR, span, || message);
-    log.into_error(input)
+    Error::at(input, Code::VALIDATOR, span, message)
 }
 
 /// Puts the author's names in place of the validator's ids: `'7[%uint_9]'`, or a bare number after a word such as "id".

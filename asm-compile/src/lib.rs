@@ -45,8 +45,8 @@ pub use assembly::{assembly_target, included_files, write_text};
 pub use built::Built;
 pub use checked::CheckedModule;
 pub use load::{
-    IncludeCause, IncludedFile, Including, Loaded, ParsedText, Parts, included_paths, load, load_binary,
-    load_text,
+    IncludeCause, IncludedFile, Including, Loaded, ParsedText, Parts, has_entry_point, included_paths, load,
+    load_binary, load_text,
 };
 pub use options::{CheckOptions, Linkage, Options, Switch, VersionChoice};
 pub use reflection::reflect_with;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use spirv_asm_core::Diagnostic;
-use spirv_asm_core::diagnostic::{Code, Locate, Log, Message, Span, printable};
+use spirv_asm_core::diagnostic::{Code, printable};
 
 /// A mistake in the module or in its inputs, an index out of bounds, or a failure of the driver.
 ///
@@ -50,18 +50,6 @@ pub(crate) enum FailureKind {
     /// The driver has not finished in time.
     Timeout,
     Other,
-}
-
-/// An error of one diagnostic.
-pub(crate) fn error_at(
-    input: &dyn Locate,
-    code: Code,
-    span: Span,
-    message: Message,
-) -> spirv_asm_core::Error {
-    let mut log = Log::strict();
-    log.error(code, span, || message);
-    log.into_error(input)
 }
 
 /// A [`Failure`] whose message is formatted as by `format!`.

@@ -11,7 +11,7 @@ use crate::batch::workers::Task;
 use crate::batch::{Batch, Job, TEXT, has_extension};
 use crate::files;
 use crate::report::{Reported, Reporter};
-use spirv_asm_core::tokenizer::tokenize;
+use spirv_asm_compile::has_entry_point;
 use spirv_asm_run::command::{Script, is_script};
 
 /// A script, a file without cases, or one case of a file.
@@ -100,7 +100,9 @@ pub fn find(args: &RunArgs) -> Found {
         for content in contents.unwrap_or_else(|Reported| vec![Content::Unreadable(report)]) {
             let test =
                 Test { path: job.input.clone(), is_given: job.is_given, content, position: tests.len() };
-            tests.extend(test.is_chosen(&args.suite).then_some(test));
+            if test.is_chosen(&args.suite) {
+                tests.push(test);
+            }
         }
     }
     Found { tests, files: batch.inputs().map(Path::to_owned).collect(), searched: batch.planning }
@@ -117,10 +119,7 @@ fn tests_in(job: &Job, reporter: Reporter) -> Result<Vec<Content>, Reported> {
     let comments =
         comments::read(&job.input, &name, &contents).map_err(|error| reporter.located_errors(&error))?;
     // A folder also has the libraries and the parts that its tests link and include.
-    if !job.is_given
-        && comments.is_empty
-        && !tokenize(&contents).any(|token| contents[token.range()] == *b"OpEntryPoint")
-    {
+    if !job.is_given && comments.is_empty && !has_entry_point(&contents) {
         return Ok(Vec::new());
     }
     let cases = match comments.cases.len() {

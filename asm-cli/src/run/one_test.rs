@@ -87,13 +87,12 @@ impl TestRun<'_, '_> {
             return Ok(Verdict::Skipped("it expects `out_of_bounds`, which `--unchecked` turns off".into()));
         }
         let name = files::name(&self.test.path);
-        self.protect_inputs(&flags, &included_paths(&name, &file.contents));
-        let libraries = read_inputs(&flags.link, reporter)?;
         let mut all = vec![(name.as_str(), file.contents.as_slice())];
-        for (name, contents) in &libraries {
-            self.protect_inputs(&flags, &included_paths(name, contents));
-            all.push((name, contents));
-        }
+        // The report is written even if a library cannot be read.
+        let libraries =
+            read_inputs(&flags.link, reporter).inspect_err(|_| self.protect_inputs(&flags, &all))?;
+        all.extend(libraries.iter().map(|(name, contents)| (name.as_str(), contents.as_slice())));
+        self.protect_inputs(&flags, &all);
         let dispatches = layers.dispatches(reporter)?;
         let options = options(&flags, args, isolation);
         // A text that states no version is validated in the one that it runs in. If it has none, the run says why.
@@ -147,7 +146,7 @@ impl TestRun<'_, '_> {
         if args.no_expect {
             script.drop_expectations();
         }
-        // Amber does not count compiling, so its time can only add to ours.
+        // Our timeout also covers the driver's compiling, which Amber's does not. So a script may only raise it.
         let timeout = flags.timeout.or(script.timeout().map(|own| own.max(isolation.timeout)));
         let options = options(&RunFlags { timeout, ..flags.clone() }, args, isolation);
         if args.reading.checking.validate {
@@ -161,10 +160,14 @@ impl TestRun<'_, '_> {
         }
     }
 
-    /// Exits with bad usage if an output would replace the test, a module, an expected value or one of `others`.
+    /// Exits with bad usage if an output would replace the test, a module, an expected value or a file that one of `texts` includes.
     /// A `--save` may replace the file of a `--set`, which carries a buffer from one run to the next.
-    fn protect_inputs(&self, flags: &RunFlags, others: &[PathBuf]) {
-        let mut inputs = [slice::from_ref(&self.test.path), &flags.link, others].concat();
+    fn protect_inputs(&self, flags: &RunFlags, texts: &[(&str, &[u8])]) {
+        if flags.save.is_empty() && self.shared.args.suite.junit.is_none() {
+            return;
+        }
+        let mut inputs = [slice::from_ref(&self.test.path), &flags.link].concat();
+        inputs.extend(texts.iter().flat_map(|(name, contents)| included_paths(name, contents)));
         inputs.extend(flags.expect.iter().filter_map(|(_, value)| file_of(value)).map(Path::to_owned));
         protect(&inputs, flags, self.shared, self.reporter);
         if let Some(report) = &self.shared.args.suite.junit {

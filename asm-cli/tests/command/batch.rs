@@ -8,20 +8,10 @@ use tempfile::{TempDir, tempdir};
 use walkdir::WalkDir;
 
 use crate::support::{SUM, bytes_of, run};
-use crate::{SHADER, command, spvasm, stderr};
+use crate::{SHADER, command, folder_with, spvasm, stderr};
 
 const GOOD: &[u8] = b"OpCapability Shader";
 const BAD: &[u8] = b"OpNope";
-
-fn tree(files: &[(&str, &[u8])]) -> TempDir {
-    let root = tempdir().unwrap();
-    for (name, contents) in files {
-        let path = root.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
-    }
-    root
-}
 
 fn spvasm_in(root: &TempDir, arguments: &str) -> Output {
     run(&mut command(root.path(), arguments), b"")
@@ -40,7 +30,7 @@ fn reported_files(output: &Output) -> Vec<String> {
 
 #[test]
 fn a_folders_tree_is_kept_and_a_file_goes_by_its_name() {
-    let root = tree(&[
+    let root = folder_with(&[
         ("in/a.spvasm", GOOD),
         ("in/deep/er/b.frag.SPVASM", GOOD),
         ("in/folder.spvasm/c.spvasm", GOOD),
@@ -66,7 +56,8 @@ fn a_folders_tree_is_kept_and_a_file_goes_by_its_name() {
 #[test]
 fn each_output_is_what_a_call_of_its_own_writes() {
     let (sum, shader) = (spvasm("as -o -", SUM).stdout, bytes_of(&SHADER));
-    let root = tree(&[("a.spvasm", SUM.as_bytes()), ("b.spvasm", GOOD), ("a.spv", &sum), ("b.spv", &shader)]);
+    let root =
+        folder_with(&[("a.spvasm", SUM.as_bytes()), ("b.spvasm", GOOD), ("a.spv", &sum), ("b.spv", &shader)]);
     for (arguments, from, to) in [
         ("as --debug-names --target-env vulkan1.1", "spvasm", "spv"),
         ("as --arrange", "spvasm", "spv"),
@@ -86,7 +77,7 @@ fn each_output_is_what_a_call_of_its_own_writes() {
 
 #[test]
 fn a_bad_file_keeps_its_old_output_and_stops_no_other() {
-    let root = tree(&[
+    let root = folder_with(&[
         ("in/a.spvasm", BAD),
         ("in/b.spvasm", GOOD),
         ("in/blocked/c.spvasm", GOOD),
@@ -108,7 +99,7 @@ fn reports_are_those_of_one_call_for_each_file_in_order() {
     // The first file ends last.
     let slow = ["OpNop\n".repeat(50_000).as_bytes(), BAD].concat();
     let names = ["in/a.spvasm", "in/b/c.spvasm", "in/b.spvasm", "in/d.spvasm", "first.spvasm"];
-    let root = tree(&names.map(|name| (name, if name == names[0] { &slow } else { MISTAKEN })));
+    let root = folder_with(&names.map(|name| (name, if name == names[0] { &slow } else { MISTAKEN })));
     for arguments in ["as --out-dir out", "check --message-format json", "fmt --check"] {
         let alone = |name| spvasm_in(&root, &format!("{arguments} {name}")).stderr;
         let together = spvasm_in(&root, &format!("{arguments} in first.spvasm"));
@@ -120,7 +111,8 @@ fn reports_are_those_of_one_call_for_each_file_in_order() {
 
 #[test]
 fn clashing_outputs_are_refused_before_anything_is_written() {
-    let root = tree(&[("x/a.spvasm", GOOD), ("x/fine.spvasm", GOOD), ("y/a.spvasm", GOOD), ("y/a", GOOD)]);
+    let root =
+        folder_with(&[("x/a.spvasm", GOOD), ("x/fine.spvasm", GOOD), ("y/a.spvasm", GOOD), ("y/a", GOOD)]);
     let before = files_under(root.path());
     for (arguments, message) in [
         ("as x y --out-dir out", "would both be written to out"),
@@ -140,7 +132,7 @@ fn clashing_outputs_are_refused_before_anything_is_written() {
 
 #[test]
 fn flags_that_contradict_each_other_are_bad_usage() {
-    let root = tree(&[("in/a.spvasm", GOOD), ("in/a.spv", &bytes_of(&SHADER))]);
+    let root = folder_with(&[("in/a.spvasm", GOOD), ("in/a.spv", &bytes_of(&SHADER))]);
     for arguments in [
         "as in --out-dir out -o a.spv",
         "dis in --out-dir out -o -",
@@ -159,7 +151,7 @@ fn flags_that_contradict_each_other_are_bad_usage() {
 
 #[test]
 fn a_folder_with_nothing_to_read_is_an_error() {
-    let root = tree(&[("empty/notes.txt", b""), ("a.spvasm", GOOD)]);
+    let root = folder_with(&[("empty/notes.txt", b""), ("a.spvasm", GOOD)]);
     for (arguments, extensions) in [
         ("as --out-dir out a.spvasm", ".spvasm"),
         ("as --arrange a.spvasm", ".spvasm"),
@@ -176,8 +168,11 @@ fn a_folder_with_nothing_to_read_is_an_error() {
 
 #[test]
 fn arranging_makes_one_module_of_a_folder() {
-    let root =
-        tree(&[("in/a.spvasm", b"%v = OpUndef %t"), ("in/b.spvasm", b"%t = OpTypeBool"), ("in/c.spv", b"")]);
+    let root = folder_with(&[
+        ("in/a.spvasm", b"%v = OpUndef %t"),
+        ("in/b.spvasm", b"%t = OpTypeBool"),
+        ("in/c.spv", b""),
+    ]);
     let expected = spvasm("as -o -", "%t = OpTypeBool %v = OpUndef %t").stdout;
     assert_eq!(spvasm_in(&root, "as --arrange in -o -").stdout, expected);
     assert!(spvasm_in(&root, "check --arrange --allow memory_model in").status.success());
@@ -185,7 +180,7 @@ fn arranging_makes_one_module_of_a_folder() {
 
 #[test]
 fn check_takes_texts_and_binaries_and_fmt_only_texts_each_once() {
-    let root = tree(&[("in/a.spv", &bytes_of(&SHADER)), ("in/b.spvasm", GOOD)]);
+    let root = folder_with(&[("in/a.spv", &bytes_of(&SHADER)), ("in/b.spvasm", GOOD)]);
     let checked = run(&mut command(root.path(), "check --message-format short in - ./in/b.spvasm -"), BAD);
     let mut files = reported_files(&checked);
     files.dedup();
@@ -198,7 +193,7 @@ fn check_takes_texts_and_binaries_and_fmt_only_texts_each_once() {
 #[test]
 fn dis_prints_many_modules_under_their_names() {
     let shader = bytes_of(&SHADER);
-    let root = tree(&[("a.spv", &shader), ("b.spv", b"junk")]);
+    let root = folder_with(&[("a.spv", &shader), ("b.spv", b"junk")]);
     let output = run(&mut command(root.path(), "dis --no-header --no-indent a.spv b.spv -"), &shader);
     let expected = "; ==> a.spv <==\nOpCapability Shader\n; ==> <stdin> <==\nOpCapability Shader\n";
     assert_eq!((output.status.code(), str::from_utf8(&output.stdout)), (Some(1), Ok(expected)));
@@ -207,7 +202,7 @@ fn dis_prints_many_modules_under_their_names() {
 
 #[test]
 fn a_file_too_large_to_share_the_memory_gets_its_turn() {
-    let root = tree(&[("in/a.spvasm", GOOD), ("in/c.spvasm", GOOD)]);
+    let root = folder_with(&[("in/a.spvasm", GOOD), ("in/c.spvasm", GOOD)]);
     fs::File::create(root.path().join("in/b.spvasm")).unwrap().set_len(2 << 30).unwrap();
     assert!(stderr(&spvasm_in(&root, "as in --out-dir out")).contains("limit of 1 GiB"));
     assert_eq!(files_under(&root.path().join("out")), ["a.spv", "c.spv"]);
@@ -228,7 +223,7 @@ mod unix {
 
     #[test]
     fn a_search_follows_links_to_files_and_passes_over_pipes_and_links_to_folders() {
-        let root = tree(&[("real", GOOD), ("in/a.spvasm", GOOD)]);
+        let root = folder_with(&[("real", GOOD), ("in/a.spvasm", GOOD)]);
         for (target, link) in
             [("../real", "in/b.spvasm"), (".", "in/loop"), ("c.spvasm", "in/c.spvasm"), ("in", "given")]
         {
@@ -248,7 +243,7 @@ mod unix {
             ("b.spv", "out/a.spv", "out"),
             ("../in", "out/back", "out/back --emit text"),
         ] {
-            let root = tree(&[("in/a.spvasm", GOOD), ("in/b.spvasm", GOOD), ("out/other", b"")]);
+            let root = folder_with(&[("in/a.spvasm", GOOD), ("in/b.spvasm", GOOD), ("out/other", b"")]);
             symlink(target, root.path().join(link)).unwrap();
             assert_eq!(
                 spvasm_in(&root, &format!("as in --out-dir {flags}")).status.code(),
@@ -260,7 +255,7 @@ mod unix {
 
     #[test]
     fn the_reference_tools_take_one_file_and_no_folder() {
-        let root = tree(&[("in/a.spvasm", GOOD), ("in/a.spv", &bytes_of(&SHADER))]);
+        let root = folder_with(&[("in/a.spvasm", GOOD), ("in/a.spv", &bytes_of(&SHADER))]);
         for name in ["spirv-as", "spirv-dis"] {
             symlink(SPVASM, root.path().join(name)).unwrap();
             let code = |arguments: &[&str]| {
@@ -275,7 +270,7 @@ mod unix {
     #[test]
     #[ignore = "needs util-linux's `script`, for a terminal"]
     fn a_terminal_shows_progress_and_erases_it_before_a_message() {
-        let root = tree(&[("a", GOOD)]);
+        let root = folder_with(&[("a", GOOD)]);
         make_pipe(&root.path().join("pipe"));
         let line =
             format!("NO_COLOR=1 timeout 300 '{SPVASM}' as a pipe --out-dir out --message-format short");

@@ -5,6 +5,8 @@ mod clashes;
 mod diff;
 mod editor;
 mod expectations;
+#[path = "../common/folder.rs"]
+mod folder;
 mod format;
 mod includes;
 mod infer;
@@ -30,17 +32,12 @@ use std::process::{Command, Output};
 
 use tempfile::{TempDir, tempdir};
 
+use folder::folder_with;
 use support::{SUM, bytes_of, case, run};
 
 const SPVASM: &str = env!("CARGO_BIN_EXE_spvasm");
 /// What `spirv-as` makes of `OpCapability Shader`, but for the generator word.
 const SHADER: [u32; 7] = [0x0723_0203, 0x0001_0600, 0, 1, 0, 0x0002_0011, 1];
-
-fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
-    let folder = tempdir().unwrap();
-    files.iter().for_each(|(name, contents)| fs::write(folder.path().join(name), contents).unwrap());
-    folder
-}
 
 fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(SPVASM);

@@ -2,16 +2,17 @@
 
 mod addresses;
 mod cases;
+#[path = "../common/folder.rs"]
+mod folder;
 mod folders;
 mod scripts;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tempfile::{TempDir, tempdir};
+use tempfile::TempDir;
 
 const SPVASM: &str = env!("CARGO_BIN_EXE_spvasm");
 const REDUCE: &str = include_str!("../../../examples/tests/reduce.spvasm");
@@ -37,15 +38,8 @@ impl Ran {
     }
 }
 
-/// A name may have folders in it.
-fn folder_with(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempdir().unwrap();
-    for (name, contents) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
-    }
-    folder
+fn folder_with(texts: &[(&str, &str)]) -> TempDir {
+    folder::folder_with(&Vec::from_iter(texts.iter().map(|&(name, text)| (name, text.as_bytes()))))
 }
 
 /// `spvasm run`. Unless `arguments` have a timeout, there is time to compile beside other tests.

@@ -19,7 +19,7 @@ mod text;
 pub use include::{IncludeCause, IncludedFile, Including, included_paths};
 pub(crate) use include::{gather, no_folder};
 pub(crate) use legalize::legalizing_log;
-pub use parts::Parts;
+pub use parts::{Parts, has_entry_point};
 pub use text::ParsedText;
 
 use crate::options::Options;

@@ -26,9 +26,7 @@ impl Parts {
         contents: &[u8],
         texts: impl Iterator<Item = (&'t Path, Vec<u8>)>,
     ) -> bool {
-        if holds_binary(contents)
-            || tokenize(contents).any(|token| contents[token.range()] == *b"OpEntryPoint")
-        {
+        if holds_binary(contents) || has_entry_point(contents) {
             return false;
         }
         let parts_of = |(path, text): (&Path, Vec<u8>)| {
@@ -41,4 +39,10 @@ impl Parts {
         let included = self.included.get_or_init(|| texts.flat_map(parts_of).collect());
         !included.is_empty() && fs::canonicalize(file).is_ok_and(|path| included.contains(&path))
     }
+}
+
+/// Whether a text has an `OpEntryPoint` of its own.
+#[inline]
+pub fn has_entry_point(text: &[u8]) -> bool {
+    tokenize(text).any(|token| text[token.range()] == *b"OpEntryPoint")
 }

@@ -154,12 +154,18 @@ pub struct Report {
 }
 
 impl Error {
+    /// An error of one diagnostic.
+    #[doc(hidden)]
+    pub fn at(input: &dyn Locate, code: Code, span: Span, message: Message) -> Self {
+        let mut log = Log::strict();
+        log.error(code, span, || message);
+        log.into_error(input)
+    }
+
     /// An error that concerns a file as a whole.
     #[doc(hidden)]
     pub fn about_file(name: &str, code: Code, message: Message) -> Self {
-        let mut log = Log::strict();
-        log.error(code, Span::default(), || message);
-        log.into_error(&Sources::new(&[(name, b"")]))
+        Self::at(&Sources::new(&[(name, b"")]), code, Span::default(), message)
     }
 
     /// Adds to each diagnostic the note that `note` gives for it, which must be printable.

@@ -25,7 +25,7 @@ impl Marker {
     /// The markers that describe a text's runs.
     pub const OF_RUNS: [Self; 3] = [Self::Run, Self::Then, Self::Case];
 
-    pub fn spelling(self) -> &'static str {
+    fn spelling(self) -> &'static str {
         match self {
             Self::Options => "; spvasm:",
             Self::Run => "; spvasm run:",

@@ -75,16 +75,14 @@ pub(super) fn prepare(
             invocation: options.invocation,
             checks_bounds: !options.unchecked,
         };
-        let (pipeline, kept) = prepare_dispatch(dispatch, invocations, watching, &plan.memory, numbering)?;
-        let known = pipelines.iter().position(|earlier| earlier.differs_only_in_groups(&pipeline));
-        let position = known.unwrap_or(pipelines.len());
-        match pipelines.get_mut(position) {
-            Some(Pipeline { most_groups, .. }) => {
-                *most_groups = [0, 1, 2].map(|axis| most_groups[axis].max(kept.groups[axis]))
-            }
-            None => pipelines.push(pipeline),
-        }
-        prepared.push(Prepared { pipeline: position, ..kept });
+        prepared.push(prepare_dispatch(
+            dispatch,
+            invocations,
+            watching,
+            &plan.memory,
+            numbering,
+            &mut pipelines,
+        )?);
     }
 
     let mut buffers = Vec::new();
@@ -121,7 +119,8 @@ fn prepare_dispatch(
     watching: Watching<'_>,
     memory: &Memory,
     numbering: &Numbering,
-) -> Result<(Pipeline, Prepared), Error> {
+    pipelines: &mut Vec<Pipeline>,
+) -> Result<Prepared, Error> {
     let Dispatch { program, groups, local, dimensions, subgroups, inputs } = dispatch;
     let dimensions = count_dimensions(invocations, dimensions)?;
     let entry = program.entry_name();
@@ -165,10 +164,21 @@ fn prepare_dispatch(
     }
     let words = mem::take(&mut instrumented.words);
     let needs = instrumented.needs.clone();
-    Ok((
-        Pipeline { words, entry, needs, most_groups: groups, local, dimensions, subgroups, bindings },
-        Prepared { instrumented, pipeline: 0, groups, changeable },
-    ))
+    let pipeline =
+        Pipeline { words, entry, needs, most_groups: groups, local, dimensions, subgroups, bindings };
+    Ok(Prepared { instrumented, pipeline: add_pipeline(pipelines, pipeline), groups, changeable })
+}
+
+/// Returns its position. Dispatches that differ only in their groups share one pipeline.
+fn add_pipeline(pipelines: &mut Vec<Pipeline>, pipeline: Pipeline) -> usize {
+    let Some(position) = pipelines.iter().position(|earlier| earlier.differs_only_in_groups(&pipeline))
+    else {
+        pipelines.push(pipeline);
+        return pipelines.len() - 1;
+    };
+    let most_groups = &mut pipelines[position].most_groups;
+    *most_groups = [0, 1, 2].map(|axis| most_groups[axis].max(pipeline.most_groups[axis]));
+    position
 }
 
 /// For each dispatch, the watched ids that it has. Each id must be in one of them.

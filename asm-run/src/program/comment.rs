@@ -2,7 +2,6 @@
 //!
 //! Users store these lines, so a later release must split them into the same words.
 
-use crate::error::error_at;
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Sources, Span, printable};
 use spirv_asm_core::parse::Marker;
 use spirv_asm_core::tokenizer::{TokenKind, tokenize};
@@ -35,7 +34,7 @@ impl RunComment<'_> {
         if let Some(help) = help {
             message = message.help(help);
         }
-        error_at(&Sources::new(&[self.file]), Code::RUN_COMMENT, self.span, message)
+        Error::at(&Sources::new(&[self.file]), Code::RUN_COMMENT, self.span, message)
     }
 }
 

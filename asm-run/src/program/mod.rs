@@ -38,7 +38,6 @@ pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen,
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::error_at;
 use spirv_asm_compile::CheckedModule;
 use spirv_asm_core::binary::Header;
 use spirv_asm_core::diagnostic::{Code, Diagnostic, Error, Message, Span};
@@ -174,10 +173,10 @@ impl Program {
 }
 
 fn refusal(module: &CheckedModule, span: Span, message: Message) -> Error {
-    error_at(&module.input(), Code::RUN, span, message)
+    Error::at(&module.input(), Code::RUN, span, message)
 }
 
 /// A refusal of what a run cannot do yet, for which a test is skipped.
 fn unsupported(module: &CheckedModule, span: Span, message: Message) -> Error {
-    error_at(&module.input(), Code::UNSUPPORTED, span, message)
+    Error::at(&module.input(), Code::UNSUPPORTED, span, message)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::words::{Word, Words};
 use super::{Mistake, Parsed};
 use crate::program::{ListKind, Shape};
-use crate::value::{Number, integer};
+use crate::value::{Number, integer, little_endian};
 use spirv_asm_core::diagnostic::Span;
 use spirv_asm_core::number::{FloatFormat, Scalar, low_bits};
 
@@ -192,7 +192,7 @@ impl DataType {
     /// The bits of the scalar at an offset. `None` past the end.
     pub fn bits_at(&self, bytes: &[u8], offset: u64) -> Option<u64> {
         let own = bytes.get(usize::try_from(offset).ok()?..)?.get(..self.scalar_size())?;
-        Some(own.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        Some(little_endian(own.iter()))
     }
 
     /// The bits of all scalars of a buffer, each with its offset.

@@ -22,7 +22,6 @@ use std::time::Duration;
 
 use crate::Error;
 use crate::driver::{Requirement, Subgroups};
-use crate::error::error_at;
 use crate::options::Options;
 use crate::plan::{BufferId, BufferRange, Finished, MAX_BYTES, MAX_DISPATCHES, Memory, Step};
 use crate::run::run_plan;
@@ -125,7 +124,7 @@ struct ScriptFile {
 
 impl ScriptFile {
     fn error(&self, Mistake { code, span, message }: Mistake) -> Error {
-        error_at(&Sources::new(&[(&self.name, &self.text)]), code, span, message).into()
+        spirv_asm_core::Error::at(&Sources::new(&[(&self.name, &self.text)]), code, span, message).into()
     }
 }
 

@@ -10,7 +10,6 @@ use super::tools::FILE_PREFIX;
 use super::words::without_byte_order_mark;
 use super::{EmbeddedText, FileKind, Language, Mistake, Script, Shader, ShaderSource};
 use crate::Error;
-use crate::error::error_at;
 use spirv_asm_core::diagnostic::{Code, Message, Sources, Span, TextStart, line_ends, printable, quoted};
 
 const INCLUDE: &[u8] = b"include";
@@ -29,7 +28,7 @@ impl Source<'_> {
     }
 
     pub fn error(&self, span: Span, message: Message) -> Error {
-        error_at(&self.located(), Code::SCRIPT, span, message).into()
+        spirv_asm_core::Error::at(&self.located(), Code::SCRIPT, span, message).into()
     }
 
     /// Without its indentation and its end. `number` counts from 1, and one past the end stands for the last line.

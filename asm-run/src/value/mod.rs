@@ -19,7 +19,7 @@ pub(crate) use literal::integer;
 pub use number::Number;
 pub(crate) use part::Part;
 pub(crate) use text::{WIDTH, fill_lines, one_line, shortened, type_name, type_name_of};
-pub(crate) use view::{Level, View};
+pub(crate) use view::{Level, View, little_endian};
 
 use std::fmt;
 

@@ -42,8 +42,7 @@ impl<'a> View<'a> {
     /// The bits of a scalar.
     pub fn bits(self) -> u64 {
         let Self::Part { shape, bytes, offset } = self else { return 0 };
-        let own = bytes.iter().skip(offset as usize).take(shape.size as usize);
-        own.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        little_endian(bytes.iter().skip(offset as usize).take(shape.size as usize))
     }
 
     /// An element or a member that it has.
@@ -102,4 +101,9 @@ impl Serialize for View<'_> {
             },
         }
     }
+}
+
+/// The bits of a scalar of up to eight bytes.
+pub(crate) fn little_endian<'b>(bytes: impl DoubleEndedIterator<Item = &'b u8>) -> u64 {
+    bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }

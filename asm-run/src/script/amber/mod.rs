@@ -69,10 +69,9 @@ const LANGUAGES: [(&str, Option<Language>); 6] = [
 
 pub(super) fn read(words: &mut Words<'_>, read_file: &ReadFile<'_>) -> Parsed<Description> {
     if !words.rest().trim_ascii_start().starts_with(b"#!amber") {
-        let span = Span::default();
         let help =
             "AmberScript starts with the line `#!amber`, and VkScript with a section such as `[require]`";
-        return Err(Mistake::new(span, "this is not the start of a script").help(help));
+        return Err(Mistake::new(Span::default(), "this is not the start of a script").help(help));
     }
     let mut reader = Reader {
         words: words.clone(),
