@@ -43,7 +43,12 @@ pub(crate) fn run_plan(
     let isolation = options.isolation.as_ref();
     execute(make_plan()?, options, isolation).or_else(|error| match cause(&error) {
         Cause::Plain(failure) if failure.kind == FailureKind::CrashInUsedProcess => {
-            execute(make_plan()?, options, isolation.map(|isolation| isolation.alone()).as_ref())
+            let mut finished =
+                execute(make_plan()?, options, isolation.map(|isolation| isolation.alone()).as_ref())?;
+            finished
+                .outcome
+                .warn([format!("{}, so this result is from a second run in a new process", failure.message)]);
+            Ok(finished)
         }
         _ => Err(error),
     })

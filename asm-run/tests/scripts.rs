@@ -158,6 +158,7 @@ fn a_mistake_is_an_error_on_its_line() {
             "BUFFER c DATA_TYPE float SIZE 3 FILE TEXT words.txt",
             "on line 2 of `words.txt`, `three` is not a number",
         ),
+        ("BUFFER c DATA_TYPE float SIZE 4 FILE TEXT numbers.txt", "calls for 4 values, and there are 3"),
         ("BUFFER c DATA_TYPE float SIZE 1 FILE TEXT other", "cannot read `other`: it is absent"),
         ("BUFFER c DATA_TYPE float SIZE 1 FILL 0\nCOPY b TO c", "different types"),
         ("DEVICE_FEATURE shaderFloat46", "did you mean `shaderFloat64`?"),
@@ -183,6 +184,21 @@ fn a_mistake_is_an_error_on_its_line() {
     }
     let endless = run(&format!("{start}REPEAT 2000000\nEXPECT b IDX 0 EQ 0 0\nEND")).err().unwrap();
     assert!(endless.to_string().contains("limit of 1048576 steps"), "{endless}");
+}
+
+#[test]
+fn a_buffer_that_is_smaller_than_its_block_runs_only_unchecked() {
+    let shader = SHADER.replace("%_runtimearr_uint", "%_arr_uint_uint_2");
+    let text = format!(
+        "#!amber\nSHADER compute s SPIRV-ASM\n{shader}\nEND\nBUFFER b DATA_TYPE uint32 DATA 0 END
+        PIPELINE compute p\nATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN p 1 1 1"
+    );
+    let error = run(&text).err().unwrap().to_string();
+    assert!(error.contains("binds 4 bytes of `b`, and the shader's block has 8"), "{error}");
+    run(&text.replace("DATA 0 END", "DATA 0 0 END")).unwrap();
+    let options = Options { unchecked: true, ..Options::default() };
+    let script = Script::read("script", text.as_bytes(), &|_, _| unreachable!()).unwrap();
+    script.without_driver(&options, &Tools::default()).unwrap();
 }
 
 #[test]

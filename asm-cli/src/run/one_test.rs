@@ -79,13 +79,6 @@ impl TestRun<'_, '_> {
         let layers = Layers::new(&file.comments, case, args);
         let flags = layers.joined();
         self.expected_findings = layers.expected_findings();
-        if flags.unchecked
-            && flags.expect_finding.iter().any(|code| code == Code::OUT_OF_BOUNDS.0)
-            && !args.suite.no_skip
-            && flags.save.is_empty()
-        {
-            return Ok(Verdict::Skipped("it expects `out_of_bounds`, which `--unchecked` turns off".into()));
-        }
         let name = files::name(&self.test.path);
         let mut all = vec![(name.as_str(), file.contents.as_slice())];
         // The report is written even if a library cannot be read.
@@ -93,6 +86,13 @@ impl TestRun<'_, '_> {
             read_inputs(&flags.link, reporter).inspect_err(|_| self.protect_inputs(&flags, &all))?;
         all.extend(libraries.iter().map(|(name, contents)| (name.as_str(), contents.as_slice())));
         self.protect_inputs(&flags, &all);
+        if flags.unchecked
+            && flags.expect_finding.iter().any(|code| code == Code::OUT_OF_BOUNDS.0)
+            && !args.suite.no_skip
+            && flags.save.is_empty()
+        {
+            return Ok(Verdict::Skipped("it expects `out_of_bounds`, which `--unchecked` turns off".into()));
+        }
         let dispatches = layers.dispatches(reporter)?;
         let options = options(&flags, args, isolation);
         // A text that states no version is validated in the one that it runs in. If it has none, the run says why.

@@ -71,6 +71,8 @@ fn a_report_replaces_no_input() {
         finish(&mut command(folder.path(), &format!(". --junit {name}"))).assert(2, name);
         assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), contents);
     }
+    let skipped = "b.spvasm --unchecked --expect-finding out_of_bounds --junit data";
+    finish(&mut command(folder.path(), skipped)).assert(2, "would replace the input");
 }
 
 #[test]
@@ -121,10 +123,12 @@ fn one_process_serves_several_runs_and_its_death_fails_none() {
     let processes_after_run = || {
         let outcome = runner.clone().set("data", "4..8").run_file("halvings", HALVINGS).unwrap();
         assert_eq!(outcome.value("data[3]").unwrap(), 2);
-        Vec::from_iter(fs::read_to_string(&ids).unwrap().lines().map(String::from))
+        let has_warned = outcome.warnings().iter().any(|warning| warning.contains("has crashed"));
+        (Vec::from_iter(fs::read_to_string(&ids).unwrap().lines().map(String::from)), has_warned)
     };
-    let first = processes_after_run();
-    assert_eq!(processes_after_run(), first);
+    let (first, _) = processes_after_run();
+    assert_eq!(processes_after_run(), (first.clone(), false));
     assert!(Command::new("sh").args(["-c", "kill -9 $0", &first[0]]).status().unwrap().success());
-    assert_eq!(processes_after_run().len(), 2);
+    let (processes, has_warned) = processes_after_run();
+    assert_eq!((processes.len(), has_warned), (2, true));
 }

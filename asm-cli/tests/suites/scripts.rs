@@ -191,10 +191,15 @@ fn an_expectation_on_a_large_buffer_sees_the_latest_dispatch() {
 
 #[test]
 fn without_glslang_a_script_is_skipped() {
-    let folder = folder_with(&[("in.amber", DOUBLE)]);
-    finish(command(folder.path(), "in.amber").env("PATH", folder.path()))
-        .assert(0, "needs `glslang`")
-        .assert(0, "1 skipped");
+    // This shader has lost its `END`, and so hides an expectation that is not met.
+    let hiding = "#!amber\nBUFFER a DATA_TYPE int32 DATA 1 END\nEXPECT a IDX 0 EQ 1
+        SHADER compute idle GLSL\nvoid main() {}\nEXPECT a IDX 0 EQ 2\nBUFFER b DATA_TYPE int32 DATA\n1\nEND";
+    let folder = folder_with(&[("in.amber", DOUBLE), ("hiding.amber", hiding)]);
+    for script in ["in.amber", "hiding.amber"] {
+        finish(command(folder.path(), script).env("PATH", folder.path()))
+            .assert(0, "needs `glslang`")
+            .assert(0, "1 skipped");
+    }
     finish(&mut command(folder.path(), "in.amber --groups 2")).assert(1, "`--groups` is for a module");
 }
 

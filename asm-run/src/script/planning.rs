@@ -192,9 +192,10 @@ impl Script<'_> {
                 .map(|shape| shape.end_of_data())
                 .filter(|&needed| needed > size && !options.unchecked)
             {
-                plan.warnings.push(format!(
-                    "{size} bytes of {name} are bound to a block of {needed}, and an access to the rest of that block is not reported"
-                ));
+                // The checks take the members of a block to exist, so they would miss an access to the rest.
+                let text = format!("this binds {size} bytes of {name}, and the shader's block has {needed}");
+                return Err(Mistake::new(bound.span, text)
+                    .help("bind more, or give `--unchecked` if the shader never reaches the rest"));
             }
         }
         Ok(bound.ranges.clone())

@@ -72,7 +72,6 @@ impl Script<'_> {
             let attached_to = script.pipelines.iter().find(|pipeline| pipeline.shader == Some(shader));
             let entry = attached_to.and_then(|pipeline| pipeline.entry.as_deref());
             if let Err(error) = self.compilation(shader, entry, options, tools).program()
-                && !error.is_unsupported()
                 && !matches!(error.diagnostics(), [refusal] if refusal.code() == Code::RUN.0)
             {
                 return Err(error);

@@ -99,14 +99,15 @@ impl<'t> Reader<'t, '_> {
         };
         data_type.check_count(listed.len(), initializer.span)?;
         let count = if elements.is_some() { stated_count()? } else { listed.len() as u64 };
-        // Only a list in the script is held to the stated size. A file may have more values, or leave the rest zero.
-        if count != listed.len() as u64 && initializer.text == "DATA" {
+        let given = listed.len() as u64;
+        // As in Amber, a file may have more values than the size says.
+        if given < count || given > count && initializer.text == "DATA" {
             return Err(Mistake::new(
                 initializer.span,
-                format!("the size calls for {count} values, and there are {}", listed.len()),
+                format!("the size calls for {count} values, and there are {given}"),
             ));
         }
-        self.lay_out(data_type, count.max(listed.len() as u64), listed.into_iter(), initializer)
+        self.lay_out(data_type, given, listed.into_iter(), initializer)
     }
 
     fn lay_out(
