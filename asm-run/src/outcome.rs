@@ -22,6 +22,8 @@ pub struct Outcome {
     /// Without the prints.
     watched: Vec<Dispatched>,
     pub(crate) dispatch_count: usize,
+    /// Whether every value was watched. Each is then shown with its opcode.
+    pub(crate) is_traced: bool,
     printed: Vec<String>,
     has_overflowed: bool,
     warnings: Vec<String>,
@@ -74,6 +76,7 @@ impl Outcome {
             probes,
             watched,
             dispatch_count: 0,
+            is_traced: false,
             printed,
             has_overflowed,
             warnings,
@@ -177,6 +180,19 @@ impl<'a> Watched<'a> {
         &self.probe.text
     }
 
+    /// The path to the part that was written, such as `[2]` or `[1].colour`, as [`Runner::set`](crate::Runner::set)
+    /// takes it after a name. It is empty for a whole value.
+    pub fn part(self) -> String {
+        let indexes = self.seen.bytes.get(self.probe.shapes[0].size as usize..).unwrap_or_default();
+        self.probe.part.text(&self.probe.shapes[1..], indexes)
+    }
+
+    /// The opcode of the instruction that gave it the value, such as `OpLoad`. An extended instruction has its own name,
+    /// such as `Sqrt`.
+    pub fn opcode(self) -> &'a str {
+        self.probe.opcode
+    }
+
     /// The line that gave it the value, from 1. In a binary each instruction is one line.
     pub fn line(self) -> usize {
         self.probe.line
@@ -211,6 +227,11 @@ impl<'a> Watched<'a> {
         }
     }
 
+    /// The id with its part, made printable.
+    pub(crate) fn subject(self) -> String {
+        printable(format!("{}{}", self.id(), self.part()).as_bytes())
+    }
+
     pub(crate) fn view(self) -> View<'a> {
         View::of(&self.probe.shapes[0], &self.seen.bytes)
     }
@@ -220,8 +241,8 @@ impl<'a> Watched<'a> {
 impl std::fmt::Display for Watched<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [x, y, z] = self.invocation();
-        let id = printable(self.id().as_bytes());
-        write!(f, "{}: {id} = {}, in invocation {x},{y},{z}", self.place(0), one_line(self.view()))
+        let subject = self.subject();
+        write!(f, "{}: {subject} = {}, in invocation {x},{y},{z}", self.place(0), one_line(self.view()))
     }
 }
 

@@ -45,18 +45,24 @@ pub fn write_json(outcome: &Outcome, labels: &[(&str, &str)], out: &mut dyn Writ
             serializer.collect_map(self.0.outputs())
         }
     }
-    /// With whether the run has several dispatches.
-    struct Entry<'a>(Watched<'a>, bool);
+    struct Entry<'a>(Watched<'a>, &'a Outcome);
     impl Serialize for Entry<'_> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             let mut entry = serializer.serialize_struct("Entry", 4)?;
             entry.serialize_field("id", self.0.id())?;
+            let part = self.0.part();
+            if !part.is_empty() {
+                entry.serialize_field("part", &part)?;
+            }
             entry.serialize_field("line", &self.0.line())?;
+            if self.1.is_traced {
+                entry.serialize_field("opcode", self.0.opcode())?;
+            }
             if let Some((file, line)) = self.0.source_line() {
                 entry.serialize_field("source_file", file)?;
                 entry.serialize_field("source_line", &line)?;
             }
-            if self.1 {
+            if self.1.dispatch_count > 1 {
                 entry.serialize_field("dispatch", &self.0.dispatch())?;
             }
             entry.serialize_field("invocation", &self.0.invocation())?;
@@ -70,7 +76,7 @@ pub fn write_json(outcome: &Outcome, labels: &[(&str, &str)], out: &mut dyn Writ
         object.serialize_entry(key, value)?;
     }
     object.serialize_entry("buffers", &Buffers(&outcome.buffers))?;
-    let entries = outcome.watched().map(|watched| Entry(watched, outcome.dispatch_count > 1));
+    let entries = outcome.watched().map(|watched| Entry(watched, outcome));
     object.serialize_entry("watch", &Vec::from_iter(entries))?;
     object.serialize_entry("printed", outcome.printed())?;
     if outcome.has_overflowed() {
@@ -98,16 +104,25 @@ pub fn write_logged(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
             write!(out, "dispatch {}, ", of_invocation[0].dispatch())?;
         }
         writeln!(out, "invocation {x},{y},{z}")?;
-        for run in of_invocation
-            .chunk_by(|a, b| (a.id(), a.line(), a.source_line()) == (b.id(), b.line(), b.source_line()))
-        {
-            let start = format!("  {}: {} = ", run[0].place(digits), printable(run[0].id().as_bytes()));
+        for run in of_invocation.chunk_by(|&a, &b| share_an_entry(a, b, outcome.is_traced)) {
+            let start = format!("  {}: {} = ", run[0].place(digits), run[0].subject());
             let lines =
                 fill_lines(run.iter().map(|value| one_line(value.view())), WIDTH.saturating_sub(start.len()));
-            writeln!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;
+            write!(out, "{start}{}", lines.join(&format!(",\n{}", " ".repeat(start.len().min(WIDTH)))))?;
+            if outcome.is_traced {
+                write!(out, "  ; {}", run[0].opcode())?;
+            }
+            writeln!(out)?;
         }
     }
     Ok(())
+}
+
+/// Whether two values in a row differ in nothing else that is shown, so that one entry lists both.
+fn share_an_entry(a: Watched<'_>, b: Watched<'_>, shows_opcodes: bool) -> bool {
+    (a.id(), a.line(), a.source_line()) == (b.id(), b.line(), b.source_line())
+        && (!shows_opcodes || a.opcode() == b.opcode())
+        && a.part() == b.part()
 }
 
 /// Writes the writable buffers, of which long ones are shortened.

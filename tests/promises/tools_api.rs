@@ -69,6 +69,10 @@ fn showing(watched: Watched<'_>) -> (Option<(&str, usize)>, usize, String) {
     (watched.source_line(), watched.dispatch(), watched.to_string())
 }
 
+fn explaining(watched: Watched<'_>) -> (String, &str) {
+    (watched.part(), watched.opcode())
+}
+
 fn serving(input: impl Read + Send + 'static, output: impl Write) -> io::Result<bool> {
     spirv_asm_lsp::serve(input, output)
 }

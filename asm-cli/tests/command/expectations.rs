@@ -97,6 +97,25 @@ fn a_watch_that_is_never_reached_says_so() {
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
+fn a_watch_shows_its_part_and_only_a_trace_its_opcodes() {
+    let text =
+        HALVINGS.replace("OpStore", r#"%least = OpExtInst %uint "GLSL.std.450" UMin %steps 3  OpStore"#);
+    let shows = |flags: &str, expected: &[&str]| {
+        let output = spvasm(&format!("run - --invocation 2 --watch %data {flags}"), &text);
+        let shown = stdout(&output);
+        assert!(expected.iter().all(|part| shown.contains(part)), "{shown}{}", stderr(&output));
+    };
+    shows("", &["  line 25: %data[2] = 4\n"]);
+    shows(
+        "--trace",
+        &["  line 15: %n = 20  ; OpLoad\n", "%least = 3  ; UMin\n", "%data[2] = 4  ; OpStore\n"],
+    );
+    shows("--json", &[r#"{"id":"%data","part":"[2]","line":25,"invocation":[2,0,0],"value":4}"#]);
+    shows("--json --trace", &[r#"{"id":"%n","line":15,"opcode":"OpLoad","invocation":[2,0,0],"value":20}"#]);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
 fn an_outcome_carries_the_warnings() {
     let runner = Runner::new().isolate(SPVASM, Duration::from_secs(300));
     let text = BRANCHES.replace(

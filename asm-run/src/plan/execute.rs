@@ -97,6 +97,7 @@ fn execute_on<'d>(
     let probes = run.prepared.into_iter().map(|kept| kept.instrumented.probes).collect();
     let mut outcome = Outcome::new(buffers, probes, run.dispatched, printed, run.has_overflowed);
     outcome.dispatch_count = run.dispatch_count;
+    outcome.is_traced = options.trace;
     outcome.diagnostics = diagnostics;
     warnings.extend(unreached_watches(&outcome, options));
     outcome.warn(warnings);

@@ -34,7 +34,9 @@ pub(crate) use read::versions;
 pub use spirv_asm_ir::reflect::{Form, List, ListKind, Member, Shape};
 pub(crate) use variables::slot_name;
 pub use variables::{ArgumentPassing, Count, Delivery, Variable};
-pub use watch::{Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, Probe, Seen, VariableExtent, Watching};
+pub use watch::{
+    Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, PartPath, Probe, Seen, VariableExtent, Watching,
+};
 
 use serde::{Deserialize, Serialize};
 

@@ -189,6 +189,47 @@ fn an_index_outside_its_array_is_reported_once_memory_is_reached_through_it() {
     );
 }
 
+/// Each watched value as `%id[part]=value`.
+pub fn writes(outcome: &Outcome) -> String {
+    let shown = outcome.watched().map(|write| format!("{}{}={}", write.id(), write.part(), write.value()));
+    Vec::from_iter(shown).join(" ")
+}
+
+#[test]
+#[ignore = "needs a driver"]
+fn a_written_part_has_the_path_that_sets_it() {
+    let declarations = r#"%Wrapped = OpTypeStruct %_arr_uint_uint_3  OpMemberName %Wrapped 0 "hidden"
+        %Light = OpTypeStruct %uint %v3float %Wrapped  OpMemberName %Light 1 "colour"
+        %Lights = OpTypeArray %Light %uint_4  %Pointer = OpTypePointer Workgroup %Lights
+        %lights = OpVariable %Pointer Workgroup"#;
+    let body = "%next = OpIAdd _ %x 1  %narrow = OpUConvert %ushort %next
+        %light = OpAccessChain _ %lights %next  %copy = OpCopyObject _ %light
+        %red = OpAccessChain _ %copy 1 0  OpStore %red 0.5
+        %cell = OpAccessChain _ %lights 3 2 0 %narrow  OpStore %cell 7
+        %slot = ELEMENT %x  OpStore %slot 9";
+    let runner = Runner::new().set("data", "zeros:2").groups([2, 1, 1]).invocation([1, 0, 0]);
+    let runner = ["lights", "light", "data"].into_iter().fold(runner, Runner::watch);
+    let outcome = runner.run_file("parts", KIND.text(&declarations.replace('\n', ""), body)).unwrap();
+    assert_eq!(
+        writes(&outcome),
+        "%lights[2].colour[0]=0.5 %light.colour[0]=0.5 %lights[3][2][2]=7 %data[1]=9"
+    );
+    let last = outcome.watched().last().unwrap();
+    assert_eq!(last.opcode(), "OpStore");
+    assert_eq!(last.to_string(), format!("line {}: %data[1] = 9, in invocation 1,0,0", BODY + 4));
+}
+
+#[test]
+#[ignore = "needs a driver"]
+fn a_path_that_is_too_long_is_shown_as_unknown() {
+    for (copies, expected) in [(63, "%data[0]=9"), (64, "%data[?]=9")] {
+        let chain = String::from_iter((0..copies).map(|n| format!("%p{} = OpCopyObject _ %p{n} ", n + 1)));
+        let text = KIND.text("", &format!("%p0 = ELEMENT %x  {chain} OpStore %p{copies} 9"));
+        let outcome = Runner::new().set("data", "[0]").watch("data").run_file("long", text).unwrap();
+        assert_eq!(writes(&outcome), expected);
+    }
+}
+
 #[test]
 #[ignore = "needs a driver"]
 fn each_watched_pointer_shows_every_write_through_it() {
@@ -200,6 +241,5 @@ fn each_watched_pointer_shows_every_write_through_it() {
         OpStore %own 5  %five = OpFunctionCall _ %read %own  %done = OpFunctionCall _ %write %own  OpCopyMemory %slot %own";
     let runner = ["data", "slot", "own"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
     let outcome = runner.run_file("writes", KIND.text(functions, body)).unwrap();
-    let shown = Vec::from_iter(outcome.watched().map(|it| format!("{}={}", it.id(), it.value())));
-    assert_eq!(shown.join(" "), "%data=1 %slot=1 %data=4 %slot=4 %own=5 %own=6 %data=6 %slot=6");
+    assert_eq!(writes(&outcome), "%data[0]=1 %slot=1 %data[0]=4 %slot=4 %own=5 %own=6 %data[0]=6 %slot=6");
 }

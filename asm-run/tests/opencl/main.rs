@@ -9,7 +9,7 @@ mod typed;
 use serde_json::json;
 use spirv_asm_run::Runner;
 
-use common::inside::Kind;
+use common::inside::{Kind, writes};
 
 const KIND: Kind = Kind {
     preamble: r#"; spvasm: --infer
@@ -102,4 +102,17 @@ fn the_padding_of_a_vector_may_lie_outside_its_buffer() {
     let text = KIND.text("%bias = OpSpecConstant %uint 0  OpDecorate %bias SpecId 9", body);
     let outcome = Runner::new().set("data", "[1, 2, 30]").set("spec9", -1).run_file("padding", text).unwrap();
     assert_eq!(outcome.value("data").unwrap(), json!([29, 2, 30]));
+}
+
+#[test]
+#[ignore = "needs an OpenCL driver"]
+fn the_steps_of_a_pointer_add_up_to_one_index() {
+    let body = "OpStore %data 1
+        %back = OpISub _ %wide 1  %far = ELEMENT 3  %near = OpPtrAccessChain _ %far %back  OpStore %near 2
+        %cell = OpPtrAccessChain _ %shared %wide 2  %next = OpPtrAccessChain _ %cell 1  OpStore %next 3";
+    let text = KIND.text("%shared = OpVariable %_ptr_Workgroup__arr_uint_uint_4 Workgroup", body);
+    let runner =
+        ["data", "far", "shared"].into_iter().fold(Runner::new().set("data", "zeros:4"), Runner::watch);
+    let outcome = runner.run_file("steps", text).unwrap();
+    assert_eq!(writes(&outcome), "%data[0]=1 %data[2]=2 %far[-1]=2 %shared[3]=3");
 }

@@ -1,7 +1,7 @@
 //! Adds code that writes watched values, the arguments of `DebugPrintf` and indexes out of bounds to a log buffer.
 //!
-//! 1. `wanted`, `probes`, `find_bounds` (with `bounds`, `pointers` and `provenance`) and `flushes` only read the
-//!    module. They plan what is logged where, and which indexes are compared.
+//! 1. `wanted`, `probes` (with `part_path`), `find_bounds` (with `bounds`, `pointers` and `provenance`) and `flushes`
+//!    only read the module. They plan what is logged where, and which indexes are compared.
 //! 2. `state`, `log`, `guards`, `skips`, `flatten` and `ending` add the code, through `code`. Only `skips` splits the
 //!    author's blocks, to branch around a bad access; any other code that branches is in an added function.
 //! 3. The result is checked again, so a bug in these steps gives an error and not a driver's crash.
@@ -16,6 +16,7 @@ mod flushes;
 mod guards;
 mod log;
 mod logged;
+mod part_path;
 mod pointers;
 mod probes;
 mod provenance;
@@ -25,6 +26,7 @@ mod wanted;
 
 pub use log::LOG_BYTES;
 pub use logged::{Logged, Seen};
+pub use part_path::PartPath;
 
 use std::sync::Arc;
 
@@ -81,11 +83,15 @@ pub struct Probe {
     pub text: Arc<str>,
     /// Whether it is a `DebugPrintf`.
     pub is_print: bool,
+    /// The name of the instruction's opcode, or of an extended instruction within its set.
+    pub opcode: &'static str,
+    /// The part of a watched pointer's memory that the value is.
+    pub part: PartPath,
     /// Its line in a text, or the line on which the disassembler prints it for a binary.
     pub line: usize,
     /// The file and the line where it was written, if an `OpLine` says so or if that is an included file.
     pub source_line: Option<(Arc<str>, usize)>,
-    /// The shapes of the values that it logs, which lie end to end.
+    /// The shapes of the values that it logs, which lie end to end. A watch has its value, then the computed indexes of `part`.
     pub shapes: Vec<Arc<Shape>>,
     follows: bool,
 }
@@ -254,6 +260,8 @@ impl Program {
         let probe = |site: &LogSite| Probe {
             text: site.text.clone(),
             is_print: site.is_print,
+            opcode: site.opcode,
+            part: site.part.clone(),
             follows: site.follows,
             line: line_of(site.span),
             source_line: source_line_of(site.span),

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Watching;
 use super::code::start_of;
+use super::part_path::{PartPath, PathFinder};
 use super::wanted::{find_ids, never_shown};
 use crate::program::{Program, Shape, called_function, parameters};
 use spirv_asm_core::diagnostic::{Error, Message, Span, quoted};
@@ -29,8 +30,13 @@ pub(super) struct LogSite {
     pub span: Span,
     pub text: Arc<str>,
     pub is_print: bool,
+    /// The name of the instruction's opcode, or of an extended instruction within its set.
+    pub opcode: &'static str,
+    /// The part of a watched pointer's memory that the first sample is.
+    pub part: PartPath,
     /// Whether it always runs directly after the site before it, and so need not log its number.
     pub follows: bool,
+    /// The arguments of a print. For a watch, its value and then the computed indexes of `part`.
     pub samples: Vec<Sample>,
 }
 
@@ -58,6 +64,20 @@ pub(super) enum SampleSource {
     AtomicLoad(Id),
 }
 
+/// A value that an instruction gives to a watched id.
+struct Watch {
+    id: Id,
+    value: Result<Sample, Obstacle>,
+    /// The pointer that is written through, if the value is only what that points to.
+    written: Option<Id>,
+}
+
+impl Watch {
+    fn whole(id: Id, value: Result<Sample, Obstacle>) -> Self {
+        Self { id, value, written: None }
+    }
+}
+
 /// The sites that log, in the order in which each function runs them.
 pub(super) fn plan(program: &Program, watching: Watching<'_>) -> Result<Vec<LogSite>, Error> {
     let module = &program.module;
@@ -66,6 +86,7 @@ pub(super) fn plan(program: &Program, watching: Watching<'_>) -> Result<Vec<LogS
     let mut planner = ProbePlanner {
         program,
         shapes: Shapes::new(&facts, LayoutRules::Words),
+        paths: PathFinder::new(program, &facts),
         storage_only: storage_only(program),
         wanted: wanted.iter().flatten().copied().collect(),
         traces: watching.traces,
@@ -124,6 +145,7 @@ pub(super) fn storage_only(program: &Program) -> HashSet<Id> {
 struct ProbePlanner<'p> {
     program: &'p Program,
     shapes: Shapes<'p>,
+    paths: PathFinder<'p>,
     storage_only: HashSet<Id>,
     /// The watched ids of the input. Legalizing may have derived further ids from each.
     wanted: HashSet<Id>,
@@ -148,12 +170,14 @@ impl ProbePlanner<'_> {
         let Self { program, function, .. } = *self;
         let span = instruction.span();
         let follows = false;
-        let site =
-            |text, is_print, samples| LogSite { function, anchor, span, text, is_print, follows, samples };
+        let site = |text, is_print, part, samples| {
+            let opcode = instruction.own_name();
+            LogSite { function, anchor, span, text, is_print, opcode, part, follows, samples }
+        };
         self.is_in_run &= instruction.callee().is_none();
         if instruction.extended_set().is_some_and(Set::is_printf) {
             let (format, samples) = self.print(instruction)?;
-            return self.add(site(format, true, samples));
+            return self.add(site(format, true, PartPath::default(), samples));
         }
         let watches = self.result(instruction).into_iter().chain(self.changed_pointees(instruction));
         let watches = Vec::from_iter(watches);
@@ -162,11 +186,16 @@ impl ProbePlanner<'_> {
             let text = format!("this pointer is made from more than {MAX_ROOTS} that are watched");
             return Err(program.refuse(span, Message::new(text).help("watch only the first of them")));
         }
-        for (watched, sample) in watches {
-            let original = program.module.original(watched);
-            let name = self.name(watched);
-            match sample {
-                Ok(sample) => self.add(site(name, false, vec![sample]))?,
+        for watch in watches {
+            let original = program.module.original(watch.id);
+            let name = self.name(watch.id);
+            match watch.value {
+                Ok(value) => {
+                    let (part, mut samples) =
+                        watch.written.map(|pointer| self.part(watch.id, pointer)).unwrap_or_default();
+                    samples.insert(0, value);
+                    self.add(site(name, false, part, samples))?;
+                }
                 Err(obstacle) if self.wanted.contains(&original) => {
                     let text = format!("{} cannot be watched: it holds {obstacle}", quoted(name.as_bytes()));
                     return Err(program.refuse(program.source().result_span(instruction), Message::new(text)));
@@ -192,6 +221,15 @@ impl ProbePlanner<'_> {
         let follows = std::mem::replace(&mut self.is_in_run, true) && site.word_count() > 1;
         self.sites.push(LogSite { follows, ..site });
         Ok(())
+    }
+
+    /// The path from a watched pointer to one that is made from it, with a sample of each computed index.
+    fn part(&mut self, root: Id, pointer: Id) -> (PartPath, Vec<Sample>) {
+        let found = self.paths.find(root, pointer).and_then(|(path, indexes)| {
+            let samples = indexes.into_iter().map(|index| self.sample(index, SampleSource::Itself).ok());
+            Some((path, samples.collect::<Option<_>>()?))
+        });
+        found.unwrap_or_else(|| (PartPath::unknown(), Vec::new()))
     }
 
     fn name(&mut self, id: Id) -> Arc<str> {
@@ -222,7 +260,7 @@ impl ProbePlanner<'_> {
     }
 
     /// The value that an instruction gives to an id, if that is watched. A pointer is only noted.
-    fn result(&mut self, instruction: Instruction<'_>) -> Option<(Id, Result<Sample, Obstacle>)> {
+    fn result(&mut self, instruction: Instruction<'_>) -> Option<Watch> {
         let module = &self.program.module;
         let id = instruction.result()?;
         let is_wanted = self.wanted.contains(&module.original(id));
@@ -237,7 +275,7 @@ impl ProbePlanner<'_> {
                 }
                 self.roots.extend((!roots.is_empty()).then_some((id, roots)));
                 let initializer = instruction.initializer().filter(|_| is_wanted)?;
-                Some((id, self.sample(initializer.id, SampleSource::Itself)))
+                Some(Watch::whole(id, self.sample(initializer.id, SampleSource::Itself)))
             }
             _ => {
                 // The phis that legalizing adds only pass on what was assigned.
@@ -245,14 +283,14 @@ impl ProbePlanner<'_> {
                 let is_written = !matches!(instruction.origin(), Origin::ImpliedBy(_));
                 let is_shown =
                     if is_in_function { is_written && (is_wanted || self.traces) } else { is_wanted };
-                is_shown.then(|| (id, self.sample(id, SampleSource::Itself)))
+                is_shown.then(|| Watch::whole(id, self.sample(id, SampleSource::Itself)))
             }
         }
     }
 
     /// What an instruction writes through watched pointers. An invocation's own variable is read again whole.
     /// Of other memory, which may be large or shared, only the part that was written is shown.
-    fn changed_pointees(&mut self, instruction: Instruction<'_>) -> Vec<(Id, Result<Sample, Obstacle>)> {
+    fn changed_pointees(&mut self, instruction: Instruction<'_>) -> Vec<Watch> {
         let module = &self.program.module;
         let mut changes = Vec::new();
         for pointer in self.written_pointers(instruction) {
@@ -270,9 +308,15 @@ impl ProbePlanner<'_> {
                     module.type_of(root).and_then(|pointer| module.definition(pointer)?.storage_class());
                 let whole = matches!(class, Some(StorageClass::Function | StorageClass::Private))
                     .then(|| self.sample(root, SampleSource::Load).ok());
-                // A callee may write to a part of what it is given, or to nothing.
-                let part = || (instruction.callee().is_none()).then(|| self.sample(part.0, part.1));
-                changes.extend(whole.flatten().map(Ok).or_else(part).map(|sample| (root, sample)));
+                match whole.flatten() {
+                    Some(whole) => changes.push(Watch::whole(root, Ok(whole))),
+                    // A callee may write to a part of what it is given, or to nothing.
+                    None if instruction.callee().is_some() => {}
+                    None => {
+                        let value = self.sample(part.0, part.1);
+                        changes.push(Watch { id: root, value, written: Some(pointer) });
+                    }
+                }
             }
         }
         changes
