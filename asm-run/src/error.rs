@@ -45,6 +45,8 @@ pub struct Failure {
 pub(crate) enum FailureKind {
     /// The devices lack something that the run needs. A test is then skipped.
     Unsupported,
+    /// There is no loader, no driver with a device, or no feature `drivers` to load one with.
+    NoDriver,
     /// The driver has crashed in a process that an earlier run may have damaged.
     CrashInUsedProcess,
     /// The driver has not finished in time.

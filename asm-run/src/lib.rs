@@ -1,6 +1,7 @@
 //! Runs a SPIR-V compute shader on Vulkan, or a kernel on OpenCL, and shows the values inside it.
 //!
 //! This is `spvasm run` for Rust tests. The drivers are loaded at run time, so it builds without them.
+//! The default feature `drivers` holds their bindings and all `unsafe` code. Without it, only [`Runner::isolate`] reaches a driver.
 //!
 //! ```no_run
 //! use spirv_asm_run::Runner;
@@ -14,6 +15,8 @@
 
 // All that only running needs belongs here. `inputs` makes a plan from a checked module (`program`) and values (`value`),
 // and `script` makes one from an Amber script. `plan` runs it on a device (`driver`), which gives an `outcome` to `render`.
+
+#![cfg_attr(not(feature = "drivers"), forbid(unsafe_code))]
 
 mod driver;
 mod error;

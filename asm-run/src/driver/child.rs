@@ -3,16 +3,16 @@
 //! Requests come on its standard input. Drivers print too, so on its standard output each reply follows a marker. The
 //! same marker on its standard error tells the parent which request the lines before it belong to.
 
-use std::ffi::{c_int, c_void};
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::process::{self, ExitCode};
 use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
-use std::{ptr, thread};
 
 use serde::{Deserialize, Serialize};
 
+use super::in_process::flush_driver_output;
 use super::{Device, Drivers, Job};
 use crate::error::Failure;
 use crate::program::Api;
@@ -96,14 +96,4 @@ fn send(reply: &Result<Reply, Failure>) -> io::Result<()> {
     out.write_all(&marker)?;
     rmp_serde::encode::write(&mut out, reply).map_err(io::Error::other)?;
     out.flush()
-}
-
-/// What a driver prints through C's buffered streams would otherwise arrive only as the process exits.
-#[allow(unsafe_code, reason = "it calls the C library that the driver prints through")]
-fn flush_driver_output() {
-    unsafe extern "C" {
-        fn fflush(stream: *mut c_void) -> c_int;
-    }
-    // SAFETY: a null stream stands for all that are open.
-    unsafe { fflush(ptr::null_mut()) };
 }

@@ -52,6 +52,7 @@ impl Pipeline {
     }
 
     /// The invocations of one workgroup.
+    #[cfg_attr(not(feature = "drivers"), allow(dead_code))]
     pub fn workgroup_size(&self) -> u64 {
         self.local.map(u64::from).into_iter().fold(1, u64::saturating_mul)
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use ash::vk::ComponentTypeKHR as Component;
 use serde::{Deserialize, Serialize};
 
 use super::Program;
@@ -12,26 +11,22 @@ use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{FloatFormat, Scalar};
 use spirv_asm_ir::Instruction;
 
-/// The component types that are newer than `ash`.
-const BFLOAT16: Component = Component::from_raw(1_000_141_000);
-const FLOAT8_E4M3: Component = Component::from_raw(1_000_491_002);
-const FLOAT8_E5M2: Component = Component::from_raw(1_000_491_003);
-
-const COMPONENTS: [(Scalar, Component, &str); 14] = [
-    (Scalar::Float(FloatFormat::F16), Component::FLOAT16, "f16"),
-    (Scalar::Float(FloatFormat::F32), Component::FLOAT32, "f32"),
-    (Scalar::Float(FloatFormat::F64), Component::FLOAT64, "f64"),
-    (Scalar::Float(FloatFormat::BFloat16), BFLOAT16, "bf16"),
-    (Scalar::Float(FloatFormat::E4M3), FLOAT8_E4M3, "e4m3"),
-    (Scalar::Float(FloatFormat::E5M2), FLOAT8_E5M2, "e5m2"),
-    (Scalar::Int { width: 8, signed: true }, Component::SINT8, "i8"),
-    (Scalar::Int { width: 16, signed: true }, Component::SINT16, "i16"),
-    (Scalar::Int { width: 32, signed: true }, Component::SINT32, "i32"),
-    (Scalar::Int { width: 64, signed: true }, Component::SINT64, "i64"),
-    (Scalar::Int { width: 8, signed: false }, Component::UINT8, "u8"),
-    (Scalar::Int { width: 16, signed: false }, Component::UINT16, "u16"),
-    (Scalar::Int { width: 32, signed: false }, Component::UINT32, "u32"),
-    (Scalar::Int { width: 64, signed: false }, Component::UINT64, "u64"),
+/// Each component type with its `VkComponentTypeKHR` and its name.
+const COMPONENTS: [(Scalar, i32, &str); 14] = [
+    (Scalar::Float(FloatFormat::F16), 0, "f16"),
+    (Scalar::Float(FloatFormat::F32), 1, "f32"),
+    (Scalar::Float(FloatFormat::F64), 2, "f64"),
+    (Scalar::Float(FloatFormat::BFloat16), 1_000_141_000, "bf16"),
+    (Scalar::Float(FloatFormat::E4M3), 1_000_491_002, "e4m3"),
+    (Scalar::Float(FloatFormat::E5M2), 1_000_491_003, "e5m2"),
+    (Scalar::Int { width: 8, signed: true }, 3, "i8"),
+    (Scalar::Int { width: 16, signed: true }, 4, "i16"),
+    (Scalar::Int { width: 32, signed: true }, 5, "i32"),
+    (Scalar::Int { width: 64, signed: true }, 6, "i64"),
+    (Scalar::Int { width: 8, signed: false }, 7, "u8"),
+    (Scalar::Int { width: 16, signed: false }, 8, "u16"),
+    (Scalar::Int { width: 32, signed: false }, 9, "u32"),
+    (Scalar::Int { width: 64, signed: false }, 10, "u64"),
 ];
 
 /// An `OpTypeCooperativeMatrixKHR`, with the values that its constants have in this run, or one that a device lists.
@@ -103,7 +98,7 @@ impl Program {
         };
         let listed = COMPONENTS.iter().find(|&&(listed, ..)| listed == scalar);
         Some(CooperativeMatrix {
-            component: listed.map_or(i32::MAX, |(_, component, _)| component.as_raw()),
+            component: listed.map_or(i32::MAX, |&(_, component, _)| component),
             scope: constant(1)?,
             rows: constant(2)?,
             columns: constant(3)?,
@@ -114,7 +109,7 @@ impl Program {
 
 impl fmt::Display for CooperativeMatrix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = COMPONENTS.iter().find(|(_, component, _)| component.as_raw() == self.component);
+        let known = COMPONENTS.iter().find(|&&(_, component, _)| component == self.component);
         write!(f, "{}x{} {}", self.rows, self.columns, known.map_or("other", |(.., name)| name))
     }
 }
@@ -123,5 +118,21 @@ impl fmt::Display for MatrixProduct {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [a, b, c, result] = &self.matrices;
         write!(f, "{a} * {b} + {c} = {result}{}", if self.saturates { ", saturating" } else { "" })
+    }
+}
+
+/// `ash` lacks the newer float formats.
+#[cfg(feature = "drivers")]
+#[test]
+fn components_have_the_numbers_of_vulkan() {
+    for (scalar, number, _) in COMPONENTS {
+        let kind = match scalar {
+            Scalar::Int { signed: true, .. } => "SINT",
+            Scalar::Int { signed: false, .. } => "UINT",
+            _ if scalar.has_encoding() => continue,
+            _ => "FLOAT",
+        };
+        let name = format!("{:?}", ash::vk::ComponentTypeKHR::from_raw(number));
+        assert_eq!(name, format!("{kind}{}", scalar.width()));
     }
 }

@@ -51,6 +51,7 @@ pub struct NeededFeature {
 }
 
 impl DeviceNeeds {
+    #[cfg_attr(not(feature = "drivers"), allow(dead_code))]
     pub(crate) fn has_capability(&self, capability: Capability) -> bool {
         self.capabilities.contains(&Serializable(capability))
     }

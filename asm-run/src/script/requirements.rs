@@ -1,7 +1,5 @@
 //! What a script asks of a device, in Amber's names.
 
-use ash::vk::{ShaderStageFlags as Stage, SubgroupFeatureFlags as Operation};
-
 use super::Parsed;
 use super::words::Word;
 use crate::driver::Requirement;
@@ -10,24 +8,26 @@ use spirv_asm_core::diagnostic::nearest;
 use spirv_asm_core::grammar::Enumerant;
 use spirv_asm_ir::reflect::requirements::{feature_names, feature_ways};
 
-const OPERATIONS: [(&str, Operation); 8] = [
-    ("basic", Operation::BASIC),
-    ("vote", Operation::VOTE),
-    ("arithmetic", Operation::ARITHMETIC),
-    ("ballot", Operation::BALLOT),
-    ("shuffle", Operation::SHUFFLE),
-    ("shuffleRelative", Operation::SHUFFLE_RELATIVE),
-    ("clustered", Operation::CLUSTERED),
-    ("quad", Operation::QUAD),
+/// Each with its `VkSubgroupFeatureFlagBits`.
+const OPERATIONS: [(&str, u32); 8] = [
+    ("basic", 0x1),
+    ("vote", 0x2),
+    ("arithmetic", 0x4),
+    ("ballot", 0x8),
+    ("shuffle", 0x10),
+    ("shuffleRelative", 0x20),
+    ("clustered", 0x40),
+    ("quad", 0x80),
 ];
 
-const STAGES: [(&str, Stage); 6] = [
-    ("vertex", Stage::VERTEX),
-    ("tessellationControl", Stage::TESSELLATION_CONTROL),
-    ("tessellationEvaluation", Stage::TESSELLATION_EVALUATION),
-    ("geometry", Stage::GEOMETRY),
-    ("fragment", Stage::FRAGMENT),
-    ("compute", Stage::COMPUTE),
+/// Each with its `VkShaderStageFlagBits`.
+const STAGES: [(&str, u32); 6] = [
+    ("vertex", 0x1),
+    ("tessellationControl", 0x2),
+    ("tessellationEvaluation", 0x4),
+    ("geometry", 0x8),
+    ("fragment", 0x10),
+    ("compute", 0x20),
 ];
 
 /// Splits `Float16Int8Features.shaderInt8` into the name of its struct, which may be left out, and its own.
@@ -42,13 +42,10 @@ pub(super) fn feature(word: Word<'_>) -> Parsed<Requirement> {
     let (group, own) = split(word);
     let name = own.text.to_owned();
     match group {
-        "SubgroupSupportedOperations" => Ok(Requirement::SubgroupOperation(
-            name,
-            own.among("a kind of subgroup operation", &OPERATIONS)?.as_raw(),
-        )),
-        "SubgroupSupportedStages" => {
-            Ok(Requirement::SubgroupStage(name, own.among("a stage", &STAGES)?.as_raw()))
+        "SubgroupSupportedOperations" => {
+            Ok(Requirement::SubgroupOperation(name, own.among("a kind of subgroup operation", &OPERATIONS)?))
         }
+        "SubgroupSupportedStages" => Ok(Requirement::SubgroupStage(name, own.among("a stage", &STAGES)?)),
         _ if feature_ways(&name).is_empty() => Err(own.is_none_of("a feature", feature_names().into_iter())),
         _ => Ok(Requirement::Feature(name)),
     }
@@ -79,4 +76,16 @@ pub(super) fn of_any_kind(word: Word<'_>) -> Parsed<Requirement> {
     let is_extension = word.text.starts_with("VK_")
         || !word.text.contains('.') && feature_ways(word.text).is_empty() && !is_near_feature();
     if is_extension { extension(word) } else { feature(word) }
+}
+
+#[cfg(feature = "drivers")]
+#[test]
+fn operations_and_stages_have_the_bits_of_vulkan() {
+    use ash::vk::{ShaderStageFlags, SubgroupFeatureFlags};
+    let operations =
+        OPERATIONS.map(|(name, bit)| (name, format!("{:?}", SubgroupFeatureFlags::from_raw(bit))));
+    let stages = STAGES.map(|(name, bit)| (name, format!("{:?}", ShaderStageFlags::from_raw(bit))));
+    for (name, in_vulkan) in operations.into_iter().chain(stages) {
+        assert_eq!(name.to_uppercase(), in_vulkan.replace('_', ""));
+    }
 }

@@ -6,7 +6,7 @@ use std::{env, fs};
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::platform::get_platforms;
 
-use crate::error::Failure;
+use crate::error::{Failure, FailureKind};
 
 /// Where a loader on Linux finds the `.icd` files that name the drivers, unless [`VENDORS_VARIABLE`] says otherwise.
 const VENDORS: &str = "/etc/OpenCL/vendors";
@@ -16,6 +16,7 @@ const VENDORS_VARIABLE: &str = "OCL_ICD_VENDORS";
 pub(super) fn devices() -> Result<Vec<Device>, Failure> {
     if let Err(error) = cl3::load_library() {
         return Err(Failure::new("the OpenCL loader could not be loaded")
+            .of_kind(FailureKind::NoDriver)
             .note(error.to_string())
             .note("install the loader (Debian's `ocl-icd-libopencl1`), and a driver that takes SPIR-V, such as PoCL"));
     }
@@ -35,7 +36,7 @@ pub(super) fn devices() -> Result<Vec<Device>, Failure> {
         Failure::new("no OpenCL driver has a device")
             .notes(names.map(|name| format!("{name} is loaded, and lists none")))
     };
-    Err(failure.note("install a driver that takes SPIR-V. PoCL runs on any CPU: install conda-forge's `pocl-cpu`, and set OCL_ICD_VENDORS to its `etc/OpenCL/vendors`"))
+    Err(failure.of_kind(FailureKind::NoDriver).note("install a driver that takes SPIR-V. PoCL runs on any CPU: install conda-forge's `pocl-cpu`, and set OCL_ICD_VENDORS to its `etc/OpenCL/vendors`"))
 }
 
 /// The loader gives no reasons, so this looks where it has looked.

@@ -20,7 +20,8 @@ use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
-use super::{Binding, Buffer, Job, LOST_DEVICE, Pipeline, candidates, without_trailing_zeros};
+use super::in_process::{LOST_DEVICE, candidates};
+use super::{Binding, Buffer, Job, Pipeline, without_trailing_zeros};
 use crate::error::{Failure, FailureKind, failure};
 use crate::program::{ArgumentPassing, Delivery};
 use abilities::{Abilities, in_order_of_trial};

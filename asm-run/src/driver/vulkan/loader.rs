@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex};
 
 use ash::{Entry, vk};
 
-use crate::error::Failure;
+use crate::error::{Failure, FailureKind};
 
 /// The loader is never unloaded, since a driver's threads may outlive its instance. The error has a line for each
 /// place that was tried.
@@ -25,7 +25,10 @@ pub(super) fn loader() -> Result<&'static Entry, Failure> {
             "windows" => "install your GPU's driver, which brings the loader",
             _ => "install the loader (Debian's `libvulkan1`), and your GPU's Vulkan driver or lavapipe",
         };
-        Failure::new("the Vulkan loader could not be loaded").notes(reasons.clone()).note(advice)
+        Failure::new("the Vulkan loader could not be loaded")
+            .of_kind(FailureKind::NoDriver)
+            .notes(reasons.clone())
+            .note(advice)
     })
 }
 
@@ -60,7 +63,7 @@ fn unsearched_loaders(os: &str, variable: impl Fn(&str) -> Option<OsString>) -> 
 /// The error for a loader that is there, and offers no device.
 pub(super) fn no_driver(loader: &Entry, message: &str) -> Failure {
     let complaints = complaints(loader).into_iter().take(MESSAGES_SHOWN);
-    Failure::new(message)
+    Failure::new(message).of_kind(FailureKind::NoDriver)
         .notes(restriction())
         .notes(complaints.map(|complaint| format!("the loader says: {complaint}")))
         .note("install the Vulkan driver of your GPU, or lavapipe, which runs on any CPU: it is in Debian's `mesa-vulkan-drivers` and conda-forge's `mesa-lavapipe`")

@@ -12,7 +12,8 @@ mod subgroups;
 
 use ash::{Entry, vk};
 
-use super::{Job, LOST_DEVICE, candidates};
+use super::Job;
+use super::in_process::{LOST_DEVICE, candidates};
 use crate::error::{Failure, FailureKind, failure};
 use adapter::Adapter;
 use device::VulkanDevice;
