@@ -38,11 +38,26 @@ pub(super) enum Request {
     Close,
 }
 
+/// What an open device says of itself. None of it changes during a run.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Description {
+    pub name: String,
+    pub subgroup_size: Option<u32>,
+    pub caveats: Vec<String>,
+}
+
+impl Description {
+    fn of(device: &dyn Device) -> Self {
+        Self { name: device.name(), subgroup_size: device.subgroup_size(), caveats: device.caveats() }
+    }
+}
+
 /// A request fills at most one field.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Reply {
-    /// The devices, or the caveats of the one that was opened.
+    /// A line for each device.
     pub lines: Vec<String>,
+    pub opened: Description,
     pub address: u64,
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
@@ -77,7 +92,7 @@ fn serve<'d>(
     let mut reply = Reply::default();
     match (request, open_device.as_mut()) {
         (Request::List(api), _) => reply.lines = drivers.list(api)?,
-        (Request::Open(job), _) => reply.lines = open_device.insert(drivers.open(*job)?).caveats(),
+        (Request::Open(job), _) => reply.opened = Description::of(&**open_device.insert(drivers.open(*job)?)),
         (Request::Close, _) => *open_device = None,
         (_, None) => return Err(Failure::new("no device is open")),
         (Request::Address { buffer }, Some(device)) => reply.address = device.address(buffer)?,

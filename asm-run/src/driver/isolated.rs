@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use super::child::{DRIVER_PROCESS_FLAG, MARKER, Reply, Request, WAIT_FOR_END};
+use super::child::{DRIVER_PROCESS_FLAG, Description, MARKER, Reply, Request, WAIT_FOR_END};
 use super::{Device, DriverOutput, Job};
 use crate::error::{Failure, FailureKind, failure};
 use crate::program::Api;
@@ -49,7 +49,7 @@ impl Isolation {
         let is_shared = job.api == Api::Vulkan && job.buffers.iter().all(|buffer| !buffer.has_address);
         let mut connection = self.connect(is_shared)?;
         match connection.ask(Request::Open(Box::new(job))) {
-            Ok(Reply { lines: caveats, .. }) => Ok(Box::new(Connection { caveats, ..connection })),
+            Ok(Reply { opened, .. }) => Ok(Box::new(Connection { opened, ..connection })),
             Err(failure) if failure.kind == FailureKind::Unsupported => {
                 connection.release();
                 Err(failure)
@@ -71,7 +71,7 @@ impl Isolation {
             was_used: idle.is_some(),
             process: idle.map_or_else(|| Process::start(self), Ok)?,
             is_shared,
-            caveats: Vec::new(),
+            opened: Description::default(),
             started: Instant::now(),
             output: Lines::default(),
             errors: Lines::default(),
@@ -135,7 +135,7 @@ struct Connection<'i> {
     /// Whether an earlier run has had the process, and whether a later one may.
     was_used: bool,
     is_shared: bool,
-    caveats: Vec<String>,
+    opened: Description,
     started: Instant,
     output: Lines,
     errors: Lines,
@@ -184,8 +184,16 @@ impl Connection<'_> {
 }
 
 impl Device for Connection<'_> {
+    fn name(&self) -> String {
+        self.opened.name.clone()
+    }
+
+    fn subgroup_size(&self) -> Option<u32> {
+        self.opened.subgroup_size
+    }
+
     fn caveats(&self) -> Vec<String> {
-        self.caveats.clone()
+        self.opened.caveats.clone()
     }
 
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
@@ -271,4 +279,30 @@ impl Lines {
         lines.extend((self.omitted_bytes > 0).then(|| format!("... and {} more bytes", self.omitted_bytes)));
         lines
     }
+}
+
+#[test]
+#[ignore = "needs a Vulkan and an OpenCL driver, and `spvasm` built in the same profile"]
+fn an_open_device_has_the_name_and_the_subgroup_size_that_are_listed() {
+    let spvasm = std::env::current_exe().unwrap().parent().unwrap().with_file_name("spvasm");
+    let isolation = Isolation::new(spvasm, Duration::from_secs(300));
+    let listed_and_opened = |api| {
+        let job = Job {
+            api,
+            device: Some("0".into()),
+            requirements: Vec::new(),
+            accepts_caveats: false,
+            buffers: Vec::new(),
+            pipelines: Vec::new(),
+        };
+        let device = isolation.open(job).unwrap();
+        (isolation.list_devices(api).unwrap().remove(0), device.name(), device.subgroup_size())
+    };
+    let (listed, name, size) = listed_and_opened(Api::Vulkan);
+    let (start, sizes) = listed.split_once(", subgroups of").unwrap();
+    assert_eq!(name, format!("{start})"));
+    assert!(sizes.ends_with(&format!(" {})", size.unwrap())), "{listed}");
+
+    let (listed, name, size) = listed_and_opened(Api::OpenCl);
+    assert_eq!((name, size), (listed, None));
 }

@@ -21,6 +21,14 @@ use crate::error::Failure;
 
 /// A device that holds the buffers and pipelines of a [`Job`]. Each call has ended, and its effects are visible, when it returns.
 pub(crate) trait Device {
+    /// Its line in `--list-devices`, without the number and the subgroup sizes.
+    fn name(&self) -> String;
+
+    /// The first size that a pipeline of the job has chosen, or else the device's default. OpenCL has neither.
+    fn subgroup_size(&self) -> Option<u32> {
+        None
+    }
+
     /// A line for each thing that the job asks for and the device does not promise. See [`Job::accepts_caveats`].
     fn caveats(&self) -> Vec<String> {
         Vec::new()

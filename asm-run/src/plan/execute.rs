@@ -235,6 +235,10 @@ fn unreached_watches(outcome: &Outcome, options: &Options) -> Vec<String> {
 struct MemoryOnly(Job);
 
 impl Device for MemoryOnly {
+    fn name(&self) -> String {
+        "no device".into()
+    }
+
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
         Ok((buffer as u64 + 1) << 32)
     }

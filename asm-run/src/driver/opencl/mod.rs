@@ -46,6 +46,7 @@ fn describe(device: &Device) -> String {
 
 /// A device with a job's buffers and kernels.
 pub(super) struct OpenClDevice {
+    name: String,
     buffers: Vec<memory::Buffer<u8>>,
     kernels: Vec<(Pipeline, Kernel)>,
     queue: CommandQueue,
@@ -58,11 +59,12 @@ pub(super) fn open(job: Job) -> Result<OpenClDevice, Failure> {
     let alone = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
     let devices = candidates(devices()?, describe, job.device.as_deref())?;
     let (context, kernels) = build_on_first_able(&devices, &job.pipelines)?;
+    let name = describe(&Device::new(context.default_device()));
     let queue = CommandQueue::create_default(&context, 0).map_err(failed("make a queue"))?;
     let buffers = job.buffers.into_iter().map(|buffer| upload(&context, &queue, buffer));
     let buffers = buffers.collect::<Result<_, _>>().map_err(failed("make a buffer"))?;
     let kernels = job.pipelines.into_iter().zip(kernels).collect();
-    Ok(OpenClDevice { buffers, kernels, queue, _context: context, _alone: alone })
+    Ok(OpenClDevice { name, buffers, kernels, queue, _context: context, _alone: alone })
 }
 
 fn upload(context: &Context, queue: &CommandQueue, buffer: Buffer) -> Result<memory::Buffer<u8>, ClError> {
@@ -111,6 +113,10 @@ impl OpenClDevice {
 }
 
 impl super::Device for OpenClDevice {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
     fn address(&mut self, _: usize) -> Result<u64, Failure> {
         Err(Failure::new("OpenCL does not give the address of a buffer").of_kind(FailureKind::Unsupported))
     }

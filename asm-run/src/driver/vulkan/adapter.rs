@@ -57,11 +57,19 @@ impl<'i> Adapter<'i> {
     }
 
     pub fn describe(&self) -> String {
-        let subgroups = match self.minor_version() {
-            0 => String::new(),
-            _ => format!(", subgroups of {}", self.subgroup_sizes()),
-        };
-        format!("{} (Vulkan 1.{}{subgroups})", self.name(), self.minor_version())
+        match self.minor_version() {
+            0 => self.name_with_version(),
+            minor => format!("{} (Vulkan 1.{minor}, subgroups of {})", self.name(), self.subgroup_sizes()),
+        }
+    }
+
+    pub fn name_with_version(&self) -> String {
+        format!("{} (Vulkan 1.{})", self.name(), self.minor_version())
+    }
+
+    /// Vulkan 1.0 has no subgroups.
+    pub fn default_subgroup_size(&self) -> Option<u32> {
+        (self.minor_version() > 0).then(|| self.subgroup_properties().subgroup_size)
     }
 
     pub fn rank(&self) -> usize {

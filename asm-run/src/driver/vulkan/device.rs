@@ -28,6 +28,8 @@ pub(in crate::driver) struct VulkanDevice<'i> {
     buffers: Vec<MappedBuffer>,
     /// Each is built for its first dispatch.
     pipelines: Vec<(Pipeline, StageOptions, Option<BuiltPipeline>)>,
+    name: String,
+    default_subgroup_size: Option<u32>,
     caveats: Vec<String>,
     instance: PhantomData<&'i Instance>,
 }
@@ -84,6 +86,8 @@ impl<'i> VulkanDevice<'i> {
             commands: vk::CommandBuffer::null(),
             buffers: Vec::new(),
             pipelines: Vec::new(),
+            name: adapter.name_with_version(),
+            default_subgroup_size: adapter.default_subgroup_size(),
             caveats: enabled
                 .caveats
                 .iter()
@@ -195,6 +199,15 @@ impl<'i> VulkanDevice<'i> {
 }
 
 impl Device for VulkanDevice<'_> {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn subgroup_size(&self) -> Option<u32> {
+        let choosing = self.pipelines.iter().find(|(pipeline, ..)| pipeline.subgroups.size.is_some());
+        choosing.map(|(_, stage, _)| stage.subgroup_size).or(self.default_subgroup_size)
+    }
+
     fn caveats(&self) -> Vec<String> {
         self.caveats.clone()
     }
