@@ -1,0 +1,98 @@
+//! The built-in executor beside Oclgrind and a driver, as whole processes: `cargo bench -p spirv-asm-cli --bench executor`.
+//! It needs Linux, two cores, `taskset`, a Vulkan driver, and two variables:
+//!
+//! - `SPIRV_ASM_KERNELS` is a folder, absolute or from the workspace's root, with a `K.spvasm` for each of Oclgrind's `K.sim`.
+//! - `SPIRV_ASM_OCLGRIND` is the command that runs a `.sim` file without detectors. It is started in that folder.
+
+#[path = "support/process.rs"]
+#[allow(dead_code, reason = "only times are compared")]
+mod process;
+
+use std::path::Path;
+use std::{env, fs};
+
+use process::{median, time};
+
+/// The commands of a comparison take this many turns, which spreads other load over both.
+const CPU_TURNS: usize = 3;
+const WALL_TURNS: usize = 41;
+
+/// The unit of the times in `/proc`, which Linux calls `USER_HZ`.
+const TICKS_PER_SECOND: f64 = 100.0;
+/// A command is repeated until it has used this much. User and system time are each rounded to a tick, so the error is below 1%.
+const LEAST_TICKS: u64 = 200;
+
+fn wall_seconds(folder: &Path, command: &str) -> f64 {
+    let (seconds, succeeded) = time(folder, command);
+    assert!(succeeded, "`{command}` failed");
+    seconds
+}
+
+/// The user and system time of all children that have ended: `cutime` and `cstime` in proc_pid_stat(5).
+fn ticks_of_children() -> u64 {
+    let stat = fs::read_to_string("/proc/self/stat").expect("Linux has /proc");
+    // They are the 16th and 17th fields. The second is the program's name in parentheses, which may have spaces.
+    let (_, from_third) = stat.rsplit_once(") ").unwrap();
+    from_third.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+}
+
+/// The mean user and system time of a run.
+fn cpu_seconds(folder: &Path, command: &str) -> f64 {
+    let before = ticks_of_children();
+    let mut runs = 0;
+    loop {
+        wall_seconds(folder, command);
+        runs += 1;
+        let ticks = ticks_of_children() - before;
+        if ticks >= LEAST_TICKS {
+            return ticks as f64 / TICKS_PER_SECOND / f64::from(runs);
+        }
+    }
+}
+
+/// The median of each command, in milliseconds.
+fn compare(folder: &Path, commands: [&str; 2], turns: usize, seconds: fn(&Path, &str) -> f64) -> [f64; 2] {
+    let times = Vec::from_iter((0..turns).map(|_| commands.map(|command| seconds(folder, command))));
+    [0, 1].map(|side| 1000.0 * median(times.iter().map(|pair| pair[side])))
+}
+
+/// The names of the kernels that have both files, in order.
+fn kernels_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let files = entries.map(|entry| entry.unwrap().file_name());
+    let mut names =
+        Vec::from_iter(files.filter_map(|file| Some(file.to_str()?.strip_suffix(".sim")?.to_owned())));
+    names.retain(|name| folder.join(format!("{name}.spvasm")).exists());
+    names.sort();
+    assert!(!names.is_empty(), "{} has no `.sim` file with a `.spvasm`", folder.display());
+    names
+}
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let folder = root.join(env::var_os("SPIRV_ASM_KERNELS").expect("SPIRV_ASM_KERNELS is set"));
+    let oclgrind = env::var("SPIRV_ASM_OCLGRIND").expect("SPIRV_ASM_OCLGRIND is set");
+    for name in kernels_in(&folder) {
+        let run = format!("spvasm run {name}.spvasm --device builtin");
+        let [theirs, ours] =
+            compare(&folder, [&format!("{oclgrind} {name}.sim"), &run], CPU_TURNS, cpu_seconds);
+        println!(
+            "{name:12}  CPU time   {theirs:7.1} ms in Oclgrind, {ours:7.1} ms built in:  {:6.2} times as fast",
+            theirs / ours
+        );
+        let pinned = ["0", "0,1"].map(|cores| format!("taskset -c {cores} {run}"));
+        let [one, two] = compare(&folder, [&pinned[0], &pinned[1]], WALL_TURNS, wall_seconds);
+        println!(
+            "{name:12}  wall time  {one:7.1} ms on one core, {two:7.1} ms on two:    {:6.2} times as fast",
+            one / two
+        );
+    }
+    let runs =
+        ["driver", "builtin"].map(|device| format!("spvasm run examples/halvings.spvasm --device {device}"));
+    let [driver, ours] = compare(root, [&runs[0], &runs[1]], WALL_TURNS, wall_seconds);
+    println!(
+        "{:12}  wall time  {driver:7.1} ms on a driver, {ours:7.1} ms built in:  {:6.2} times as fast",
+        "halvings",
+        driver / ours
+    );
+}
