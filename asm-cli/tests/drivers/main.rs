@@ -4,6 +4,7 @@ mod dimensions;
 mod guards;
 #[cfg(target_os = "linux")]
 mod missing;
+mod programs;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 mod validation;
