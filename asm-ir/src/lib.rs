@@ -22,7 +22,7 @@ pub use analysis::{
     find_unmet, interface_must_list, listed_since, lists_every_global,
 };
 pub use builder::{Anchor, Builder, NewType, Term};
-pub use constants::{Constants, Specialization};
+pub use constants::{Constants, Specialization, operate};
 pub use layout::{
     Footprint, LayoutRules, MATRIX_ARRAY_DEPTH, MAX_DEPTH, MatrixLayout, MemberLayout, TypeLayouts,
 };

@@ -71,16 +71,17 @@ impl FloatFormat {
         (1 << (self.width() - self.fraction_bits() - 2)) - 1
     }
 
-    pub(super) fn sign_bit(self) -> u64 {
+    pub fn sign_bit(self) -> u64 {
         1 << (self.width() - 1)
     }
 
     /// All exponent bits set: infinity, in the formats that have one.
-    pub(super) fn top_exponent(self) -> u64 {
+    pub fn top_exponent(self) -> u64 {
         self.sign_bit() - (1 << self.fraction_bits())
     }
 
-    pub(super) fn largest_bits(self) -> u64 {
+    /// The bits of the largest finite value.
+    pub fn largest_bits(self) -> u64 {
         if self == Self::E4M3 { 0x7e } else { self.top_exponent() - 1 }
     }
 

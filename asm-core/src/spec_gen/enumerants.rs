@@ -8,8 +8,8 @@ use super::json::{enumerations, list, number, text};
 
 /// The kinds whose enumerants our code names. Types for the other half would only lengthen the build.
 const TYPED_KINDS: &str = "\
-    AccessQualifier AddressingModel BuiltIn Capability CooperativeMatrixOperands CooperativeMatrixUse \
-    Decoration Dim ExecutionMode ExecutionModel FPEncoding FPFastMathMode FunctionControl \
+    AccessQualifier AddressingModel BuiltIn Capability CooperativeMatrixLayout CooperativeMatrixOperands \
+    CooperativeMatrixUse Decoration Dim ExecutionMode ExecutionModel FPEncoding FPFastMathMode FPRoundingMode FunctionControl \
     FunctionParameterAttribute GroupOperation ImageFormat ImageOperands LinkageType LoopControl MemoryAccess \
     MemoryModel MemorySemantics PackedVectorFormat Scope SelectionControl StorageClass";
 

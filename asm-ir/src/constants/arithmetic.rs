@@ -16,6 +16,9 @@ pub enum NoValue {
 }
 
 /// Applies an operation to one component of each operand. `width` is that of the first, and unused operands are ignored.
+///
+/// It is inlined so that the executor gets a vector loop for each constant `operation` and `width`.
+#[inline(always)]
 pub fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Result<u64, NoValue> {
     let signed = |bits| sign_extended(bits, width);
     Ok(match operation {
@@ -54,6 +57,7 @@ pub fn operate(operation: Opcode, [a, b, c]: [u64; 3], width: u32) -> Result<u64
 }
 
 /// The quotient, rounded toward zero, and the remainder, which has the sign of the dividend.
+#[inline]
 fn signed_division(dividend: u64, divisor: u64, width: u32) -> Result<(i64, i64), NoValue> {
     let minimum = i64::MIN >> (64 - width);
     let dividend = sign_extended(dividend, width);
@@ -65,12 +69,14 @@ fn signed_division(dividend: u64, divisor: u64, width: u32) -> Result<(i64, i64)
 }
 
 /// The remainder that has the sign of the divisor.
+#[inline]
 fn signed_modulo(dividend: u64, divisor: u64, width: u32) -> Result<i64, NoValue> {
     let (_, remainder) = signed_division(dividend, divisor, width)?;
     let divisor = sign_extended(divisor, width);
     Ok(if remainder != 0 && (remainder < 0) != (divisor < 0) { remainder + divisor } else { remainder })
 }
 
+#[inline]
 fn shift_count(count: u64, width: u32) -> Result<u64, NoValue> {
     if count < width.into() { Ok(count) } else { Err(NoValue::Undefined) }
 }

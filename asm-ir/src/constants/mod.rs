@@ -13,7 +13,7 @@ mod evaluator;
 #[cfg(test)]
 mod tests;
 
-pub use arithmetic::NoValue;
+pub use arithmetic::{NoValue, operate};
 
 use crate::analysis::Type;
 use crate::module::{Instruction, Module};

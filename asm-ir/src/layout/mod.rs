@@ -63,6 +63,12 @@ struct TypeLayout {
     members: Vec<MemberLayout>,
 }
 
+impl TypeLayout {
+    fn plain(footprint: Footprint) -> Self {
+        Self { footprint, length: 0, holds_matrix: false, members: Vec::new() }
+    }
+}
+
 pub struct TypeLayouts<'m> {
     module: &'m Module,
     decorations: &'m Decorations<'m>,
@@ -78,6 +84,17 @@ impl<'m> TypeLayouts<'m> {
         rules: LayoutRules,
         length_of: &dyn Fn(Id) -> Option<u64>,
     ) -> Self {
+        Self::with_given(module, decorations, rules, length_of, &[])
+    }
+
+    /// As [`Self::of`], with footprints for pointers, and for types that the rules do not lay out.
+    pub fn with_given(
+        module: &'m Module,
+        decorations: &'m Decorations<'m>,
+        rules: LayoutRules,
+        length_of: &dyn Fn(Id) -> Option<u64>,
+        given: &[(Id, Footprint)],
+    ) -> Self {
         // A pointer may be declared after its use, so its footprint is worked out on demand.
         let is_listed = |declaration: &Instruction<'_>| {
             declaration.has_role(Role::Type) && declaration.storage_class_operand().is_none()
@@ -87,6 +104,9 @@ impl<'m> TypeLayouts<'m> {
         );
         let types = HashMap::with_capacity(ids.len());
         let mut layouts = Self { module, decorations, rules, types };
+        for &(id, footprint) in given {
+            layouts.types.insert(id, TypeLayout::plain(footprint));
+        }
         for id in ids {
             if let Some(layout) = layouts.lay_out(id, length_of) {
                 layouts.types.insert(id, layout);
@@ -162,7 +182,7 @@ impl<'m> TypeLayouts<'m> {
     }
 
     fn lay_out(&self, id: Id, length_of: &dyn Fn(Id) -> Option<u64>) -> Option<TypeLayout> {
-        let plain = |footprint| TypeLayout { footprint, length: 0, holds_matrix: false, members: Vec::new() };
+        let plain = TypeLayout::plain;
         let array = |element, length| {
             let footprint = self.array(id, self.footprint(element)?, length);
             Some(TypeLayout { length, holds_matrix: self.holds_matrix(element), ..plain(footprint) })

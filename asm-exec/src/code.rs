@@ -1,0 +1,343 @@
+//! A lowered entry point: flat operations on numbered registers.
+//!
+//! A function's blocks are laid out so that whatever can still lead to a place of reconvergence stands before that place.
+//! So always running the invocations that are furthest behind gives maximal reconvergence.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::lanes::{Pair, Register};
+use crate::math::Function;
+use crate::objects::{Objects, Property};
+use spirv_asm_core::number::Scalar;
+use spirv_asm_ir::{Handle, Place};
+
+pub struct Code {
+    pub operations: Vec<Operation>,
+    /// For each operation, the instruction that it comes from.
+    pub origins: Vec<Handle>,
+    /// For each operation and for the end, the sum of [`Operation::work`] before it.
+    pub work_before: Vec<u64>,
+    /// The position of each label.
+    pub labels: Vec<u32>,
+    pub start: Label,
+    pub register_count: u32,
+    pub constants: Vec<(Register, u32)>,
+    pub objects: Objects,
+    pub indexes: Vec<IndexSite>,
+    pub program_variables: Arc<[ProgramVariable]>,
+    /// The positions in [`Memory::all`](crate::Memory::all) that the module says it may write to.
+    pub writable: Vec<usize>,
+    /// The memory of one workgroup. It is a multiple of 4.
+    pub workgroup_bytes: u32,
+    pub grid: Grid,
+    /// Whether an operation can tell which invocations of a subgroup are together.
+    pub observes_convergence: bool,
+    /// Whether it has an operation for which the order of workgroups matters.
+    pub needs_one_thread: bool,
+    pub logged_invocation: Option<[u32; 3]>,
+    pub checks_bounds: bool,
+}
+
+/// The sizes of a dispatch. A batch has its workgroups one after the other, without lanes between them.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub groups: [u32; 3],
+    pub local: [u32; 3],
+    pub subgroup_size: u32,
+    pub groups_per_batch: u32,
+}
+
+impl Grid {
+    pub fn workgroup_size(self) -> usize {
+        self.local.iter().map(|&size| size as usize).product()
+    }
+
+    pub fn group_count(self) -> u32 {
+        self.groups.iter().product()
+    }
+
+    pub fn batch_count(self) -> u32 {
+        self.group_count().div_ceil(self.groups_per_batch)
+    }
+
+    pub fn lanes(self) -> usize {
+        self.workgroup_size() * self.groups_per_batch as usize
+    }
+
+    /// The invocations of a whole group of this scope.
+    pub fn size_of(self, scope: GroupScope) -> usize {
+        match scope {
+            GroupScope::Subgroup => self.subgroup_size as usize,
+            GroupScope::Workgroup => self.workgroup_size(),
+        }
+    }
+
+    /// The lanes of each group in a batch. A workgroup's last subgroup may be smaller.
+    pub fn groups_of(self, scope: GroupScope) -> impl Iterator<Item = Range<usize>> {
+        let size = self.size_of(scope);
+        let workgroup_size = self.workgroup_size();
+        (0..self.lanes()).step_by(workgroup_size).flat_map(move |first| {
+            let end = first + workgroup_size;
+            (first..end).step_by(size).map(move |start| start..end.min(start + size))
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GroupScope {
+    Subgroup,
+    Workgroup,
+}
+
+/// A kernel's variable in `CrossWorkgroup` or `UniformConstant` memory.
+#[derive(PartialEq, Eq)]
+pub struct ProgramVariable {
+    pub size: usize,
+    /// Zeros follow these bytes.
+    pub initial: Vec<u8>,
+}
+
+/// An index into [`Code::labels`].
+#[derive(Clone, Copy)]
+pub struct Label(pub u32);
+
+pub enum Operation {
+    Compute {
+        function: Function,
+        operands: SmallVec<[Pair; 4]>,
+        result: Pair,
+    },
+    /// One after the other.
+    Copy(Vec<Move>),
+    /// Sets registers to zero.
+    Clear {
+        first: Register,
+        count: u32,
+    },
+    Index(Box<Index>),
+    /// Reports the bad index that `blame` names, if it names one.
+    CheckIndex {
+        blame: Register,
+    },
+    Describe {
+        object: Register,
+        property: Property,
+        result: Register,
+    },
+    ToAddress {
+        object: Register,
+        offset: Pair,
+        address: Pair,
+    },
+    FromAddress {
+        address: Pair,
+        object: Register,
+        offset: Pair,
+    },
+    Load(Box<Access>),
+    Store(Box<Access>),
+    CopyBytes(Box<ByteCopy>),
+    Atomic(Box<Atomic>),
+    /// Says that the invocations look at memory which they may be waiting for another to change.
+    Poll {
+        is_of_buffer: bool,
+    },
+    /// Lets the invocations that were left behind in a spin catch up, if they now can.
+    Converge,
+    Collective(Box<Collective>),
+    Clock {
+        result: Pair,
+    },
+    Log {
+        probe: usize,
+        overhead: usize,
+        words: Vec<Register>,
+    },
+    Print {
+        format: Pointer,
+        arguments: Vec<Printable>,
+    },
+    Flow(Flow),
+}
+
+/// The operations after which other invocations may get their turn.
+pub enum Flow {
+    Jump(Edge),
+    /// The first edge is for true.
+    Branch {
+        condition: Register,
+        edges: Box<[Edge; 2]>,
+    },
+    /// `cases` are sorted, and hold positions in `edges`. The first edge is the default.
+    Switch {
+        selector: Pair,
+        cases: Vec<(u64, usize)>,
+        edges: Vec<Edge>,
+    },
+    Call(Label),
+    Return,
+    /// Ends the invocations.
+    Exit,
+    /// Waits for the whole workgroup.
+    Barrier,
+}
+
+pub struct Edge {
+    pub target: Label,
+    /// The values of the target's phis, to be copied one after the other.
+    pub moves: Vec<Move>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub from: Register,
+    pub to: Register,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub object: Register,
+    /// Signed, in bytes.
+    pub offset: Pair,
+    /// 0, or [`Self::SKIPPED`], or one more than the position in [`Code::indexes`] of a bad index that went into the pointer.
+    /// A bad index is no mistake until memory is reached through it.
+    pub blame: Register,
+    /// The operand that the pointer is.
+    pub place: Place,
+    /// The `Element` operand of the instruction that made the pointer, if it has one.
+    pub step: Option<Place>,
+}
+
+impl Pointer {
+    /// The blame of a pointer that reaches nothing, and is no mistake.
+    pub const SKIPPED: u32 = u32::MAX;
+}
+
+/// Adds a multiple of an index to an offset, and compares the index with a length.
+pub struct Index {
+    pub offset: Pair,
+    /// A constant that is added too.
+    pub displacement: u64,
+    pub blame: Register,
+    pub index: Pair,
+    pub length: Register,
+    pub stride: u32,
+    /// Its position in [`Code::indexes`].
+    pub site: u32,
+    pub new_offset: Pair,
+    pub new_blame: Register,
+}
+
+pub struct IndexSite {
+    pub place: Place,
+    /// What it is an index into, such as "an array".
+    pub noun: &'static str,
+    /// Whether the index has a high word. If not, its low word has the sign.
+    pub is_wide: bool,
+    /// Whether a message shows it as signed.
+    pub is_signed: bool,
+}
+
+/// A load or a store of one value.
+pub struct Access {
+    pub pointer: Pointer,
+    pub parts: Vec<Part>,
+    /// The bytes from the pointer to the end of the last part.
+    pub extent: u32,
+    /// The alignment of the pointer at which every part lies within one word. `None` if there is none.
+    pub alignment: Option<u32>,
+}
+
+/// The 1, 2 or 4 bytes of memory that belong to a register.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub offset: u32,
+    pub bytes: u32,
+    pub register: Register,
+}
+
+/// Copies `count` elements of `size` bytes. The strides are in bytes.
+pub struct ByteCopy {
+    pub target: Pointer,
+    pub source: Pointer,
+    pub size: Pair,
+    pub count: Pair,
+    pub target_stride: Pair,
+    pub source_stride: Pair,
+}
+
+pub struct Atomic {
+    pub pointer: Pointer,
+    pub bytes: u32,
+    /// The new value, from the old one and the operands. A load has none.
+    pub update: Option<Function>,
+    pub operands: [Pair; 2],
+    /// It takes the old value.
+    pub result: Pair,
+}
+
+/// An operation on the values of all active invocations of a group.
+pub struct Collective {
+    pub scope: GroupScope,
+    pub operands: Vec<Pair>,
+    pub results: Vec<Pair>,
+    pub function: GroupFunction,
+}
+
+pub type GroupFunction = Arc<dyn Fn(&mut Group) + Send + Sync>;
+
+/// The values of one group in a [`Collective`]. An invocation goes by its position in the group.
+#[derive(Default)]
+pub struct Group {
+    /// The invocations that a whole group has.
+    pub size: usize,
+    /// In order. There is at least one.
+    pub active: Vec<usize>,
+    /// Operand after operand, with `size` values each. Those of inactive invocations are zero.
+    pub operands: Vec<u64>,
+    /// Likewise. They start as zero.
+    pub results: Vec<u64>,
+}
+
+impl Group {
+    /// Zero for an invocation that is inactive or outside the group.
+    pub fn operand(&self, operand: usize, invocation: usize) -> u64 {
+        if invocation < self.size { self.operands[operand * self.size + invocation] } else { 0 }
+    }
+
+    /// Gives each active invocation its value of one result.
+    pub fn give(&mut self, result: usize, mut value: impl FnMut(&Self, usize) -> u64) {
+        for position in 0..self.active.len() {
+            let invocation = self.active[position];
+            self.results[result * self.size + invocation] = value(self, invocation);
+        }
+    }
+}
+
+/// An argument of a kernel's `printf`.
+pub enum Printable {
+    Numbers(Scalar, Vec<Pair>),
+    Pointer(Pointer),
+}
+
+impl Operation {
+    /// Roughly how many simple operations it costs. The clock is read after a certain amount of work.
+    pub fn work(&self) -> u64 {
+        let parts = match self {
+            Self::Compute { operands, .. } => operands.len() / 4,
+            Self::Copy(moves) | Self::Flow(Flow::Jump(Edge { moves, .. })) => moves.len(),
+            Self::Flow(Flow::Branch { edges, .. }) => edges.iter().map(|edge| edge.moves.len()).sum(),
+            Self::Flow(Flow::Switch { edges, .. }) => edges.iter().map(|edge| 1 + edge.moves.len()).sum(),
+            Self::Clear { count, .. } => *count as usize,
+            Self::Load(access) | Self::Store(access) => access.parts.len(),
+            Self::Collective(collective) => 16 * collective.operands.len() * collective.results.len(),
+            Self::Log { words, .. } => words.len(),
+            Self::Print { .. } | Self::CopyBytes(_) => 256,
+            _ => 0,
+        };
+        1 + parts as u64
+    }
+}

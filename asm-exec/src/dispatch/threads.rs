@@ -1,0 +1,183 @@
+//! Runs batches on several threads, and undoes that unless one thread would have given the same result.
+//!
+//! Each thread takes its batches in rising order, and marks the words that it reads and writes. If no thread has written a
+//! word that another has touched, their order made no difference. Atomics on buffers, prints and findings also end the attempt.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::Control;
+use crate::code::Code;
+use crate::launch::MAX_STATE_BYTES;
+use crate::machine::{Batch, Log, Marks, READ, Status, WRITTEN, World};
+use crate::memory::zeroed;
+use crate::report::Position;
+
+/// About what it costs to start threads, and to keep and compare the marks of one word.
+const COST_OF_THREADS: Duration = Duration::from_micros(400);
+const COST_OF_A_WORD: Duration = Duration::from_nanos(4);
+/// With so few batches, timing the first alone would lose much. So they go to threads at once, unless the buffers are large.
+const FEW_BATCHES: u32 = 32;
+/// A thread takes up to this many batches in a row, so that threads seldom write to one cache line.
+const MOST_TAKEN: u32 = 8;
+
+pub enum Attempt {
+    Finished,
+    Stopped {
+        positions: Vec<Position>,
+        finished_groups: u64,
+    },
+    /// The buffers are as they were before.
+    Undone,
+}
+
+fn writable_words(code: &Code, buffers: &[&[AtomicU32]]) -> usize {
+    code.writable.iter().map(|&buffer| buffers[buffer].len()).sum()
+}
+
+/// Whether threads would save time on the rest, when the first `done` batches have taken `elapsed`.
+pub fn would_pay(code: &Code, buffers: &[&[AtomicU32]], done: u32, elapsed: Duration) -> bool {
+    let left = code.grid.batch_count() - done;
+    let cost_of_marks =
+        COST_OF_A_WORD.saturating_mul(writable_words(code, buffers).try_into().unwrap_or(u32::MAX));
+    match done {
+        _ if left < 2 => false,
+        0 => left <= FEW_BATCHES && cost_of_marks < COST_OF_THREADS,
+        _ => (elapsed / done).saturating_mul(left) / 2 > COST_OF_THREADS + cost_of_marks,
+    }
+}
+
+/// What the threads share.
+struct Team<'t> {
+    code: &'t Code,
+    buffers: &'t [&'t [AtomicU32]],
+    originals: Vec<OnceLock<Vec<u32>>>,
+    next_batch: AtomicU32,
+    taken_at_once: u32,
+    finished_groups: AtomicU64,
+    has_failed: AtomicBool,
+    deadline: Option<Instant>,
+}
+
+/// What one thread leaves.
+struct Share {
+    marks: Vec<Box<[u8]>>,
+    /// Where its invocations were, if the deadline stopped it.
+    positions: Vec<Position>,
+}
+
+/// Runs the batches from `first` on.
+pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Control<'_>) -> Attempt {
+    let left = code.grid.batch_count() - first;
+    let affordable = MAX_STATE_BYTES / (Batch::bytes(code) + writable_words(code, buffers) as u64);
+    let cores = control.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let count = affordable.min(cores as u64).min(left.into()) as u32;
+    if count < 2 {
+        return Attempt::Undone;
+    }
+    let team = Team {
+        code,
+        buffers,
+        originals: buffers.iter().map(|_| OnceLock::new()).collect(),
+        next_batch: first.into(),
+        taken_at_once: (left / count / 32).clamp(1, MOST_TAKEN),
+        finished_groups: u64::from(first * code.grid.groups_per_batch).into(),
+        has_failed: false.into(),
+        deadline: control.deadline,
+    };
+    let shares: Option<Vec<Share>> = thread::scope(|scope| {
+        // The others do the work of a thread that cannot be started.
+        let helpers =
+            (1..count).filter_map(|_| thread::Builder::new().spawn_scoped(scope, || team.work(None)).ok());
+        let helpers = Vec::from_iter(helpers);
+        let own = team.work(control.progress);
+        let joined = helpers
+            .into_iter()
+            .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        joined.chain([own]).collect()
+    });
+    let finished_groups = team.finished_groups.load(Relaxed);
+    match shares {
+        Some(shares) if finished_groups < code.grid.group_count().into() => Attempt::Stopped {
+            positions: shares.into_iter().flat_map(|share| share.positions).collect(),
+            finished_groups,
+        },
+        Some(shares) if are_independent(&shares, &code.writable) => Attempt::Finished,
+        _ => {
+            for (words, original) in buffers.iter().zip(&team.originals) {
+                for (word, &value) in words.iter().zip(original.get().into_iter().flatten()) {
+                    word.store(value, Relaxed);
+                }
+            }
+            Attempt::Undone
+        }
+    }
+}
+
+fn are_independent(shares: &[Share], writable: &[usize]) -> bool {
+    /// The marks that are compared at a time.
+    const RUN: usize = 4096;
+    let mut conflicts = 0;
+    for &buffer in writable {
+        for start in (0..shares[0].marks[buffer].len()).step_by(RUN) {
+            let mut of_earlier = [0u8; RUN];
+            for share in shares {
+                for (earlier, &own) in of_earlier.iter_mut().zip(&share.marks[buffer][start..]) {
+                    conflicts |= if *earlier != 0 && own != 0 { *earlier | own } else { READ };
+                    *earlier |= own;
+                }
+            }
+        }
+    }
+    conflicts & WRITTEN == 0
+}
+
+impl Team<'_> {
+    /// `None` if the attempt has failed.
+    fn work(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share> {
+        let share = self.take_batches(progress);
+        self.has_failed.fetch_or(share.is_none(), Relaxed);
+        share
+    }
+
+    fn take_batches(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share> {
+        let grid = self.code.grid;
+        let mut words = vec![Box::default(); self.buffers.len()];
+        for &buffer in &self.code.writable {
+            words[buffer] = zeroed(self.buffers[buffer].len()).ok()?;
+        }
+        let mut world = World {
+            buffers: self.buffers,
+            marks: Some(Marks { words, originals: &self.originals }),
+            is_order_dependent: false,
+            log: Log::default(),
+            deadline: self.deadline,
+            watched_byte: None,
+        };
+        let mut batch = Batch::new(self.code).ok()?;
+        let starts = std::iter::repeat_with(|| self.next_batch.fetch_add(self.taken_at_once, Relaxed));
+        let numbers = starts.flat_map(|start| start..start + self.taken_at_once);
+        'batches: for number in numbers.take_while(|&number| number < grid.batch_count()) {
+            batch.start(number);
+            let mut status = Status::Paused;
+            while status == Status::Paused {
+                if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                    break 'batches;
+                }
+                if let Some(progress) = progress {
+                    progress(self.finished_groups.load(Relaxed), grid.group_count().into());
+                }
+                status = batch.run(&mut world);
+                if status == Status::Yielded || world.is_order_dependent || self.has_failed.load(Relaxed) {
+                    return None;
+                }
+            }
+            self.finished_groups.fetch_add(batch.groups.len() as u64, Relaxed);
+        }
+        Some(Share { marks: world.marks?.words, positions: batch.positions().collect() })
+    }
+}

@@ -1,0 +1,66 @@
+//! What a dispatch is given.
+
+use spirv_asm_core::id::Id;
+use spirv_asm_ir::{Constants, Decorations, Handle, Module};
+
+pub const DEFAULT_SUBGROUP_SIZE: u32 = 32;
+/// A ballot has this many bits.
+pub const MAX_SUBGROUP_SIZE: u32 = 128;
+/// The most invocations in a workgroup.
+pub const MAX_WORKGROUP_SIZE: u32 = 1 << 16;
+/// The limit on the values and variables of one workgroup, and that on a kernel's program-scope variables.
+pub const MAX_STATE_BYTES: u64 = 1 << 30;
+
+/// An entry point with its sizes and inputs. Its specialization constants have their defaults.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub module: &'a Module,
+    pub decorations: &'a Decorations<'a>,
+    pub constants: &'a Constants,
+    /// The `OpEntryPoint`.
+    pub entry_point: Handle,
+    /// No size is 0, and there are fewer than 2^31 invocations in all.
+    pub groups: [u32; 3],
+    pub local: [u32; 3],
+    /// A kernel's `WorkDim`.
+    pub dimensions: u32,
+    /// `None` for the size that a kernel states, or else [`DEFAULT_SUBGROUP_SIZE`].
+    pub subgroup_size: Option<u32>,
+    /// The memory of each variable and parameter that the host supplies. An array of buffers has a view for each.
+    pub inputs: &'a [(Id, Vec<BufferView>)],
+    /// The buffers that have an address. Launches with the same list agree on the addresses.
+    pub addressed: &'a [BufferView],
+    pub probes: &'a [Probe],
+    /// The one global invocation id that logs values and prints.
+    pub invocation: Option<[u32; 3]>,
+    /// Whether a bad access is reported. In either case it reads zero and writes nothing.
+    pub checks_bounds: bool,
+}
+
+/// Some bytes of a buffer in a [`Memory`](crate::Memory). They must lie within it.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferView {
+    pub buffer: usize,
+    pub offset: u32,
+    pub size: u32,
+    /// Whether the module says that it may write there. It only guides the use of threads.
+    pub is_writable: bool,
+}
+
+/// A place in the code that logs values.
+#[derive(Clone)]
+pub struct Probe {
+    /// An instruction or a label in a function.
+    pub after: Handle,
+    pub samples: Vec<Sample>,
+    /// The bytes of the log that each execution takes, beyond those of its values.
+    pub overhead: usize,
+}
+
+/// A value to log. Its scalars are logged in order, each widened to at least 32 bits.
+#[derive(Clone, Copy)]
+pub enum Sample {
+    Value(Id),
+    /// What this pointer leads to.
+    Pointee(Id),
+}

@@ -1,0 +1,131 @@
+//! Atomics, barriers and asynchronous copies. Every access takes effect at once, so memory semantics ask for nothing more.
+
+use super::operands::Operands;
+use super::types::group_scope;
+use super::values::{Number, Word, words};
+use super::{Lowered, Lowering, Outcome, malformed};
+use crate::code::{Atomic, Flow, GroupScope, Operation};
+use crate::math::Function;
+use crate::math::integers::{IntegerType, known};
+use spirv_asm_core::grammar::{StorageClass, op};
+use spirv_asm_core::number::Scalar;
+
+impl<'m> Lowering<'m> {
+    /// The execution scope in an instruction's first operand.
+    pub(super) fn scope_of(&mut self, operands: &Operands<'m>) -> Lowered<GroupScope> {
+        group_scope(self.constant(operands.id(0)?)?)
+    }
+
+    /// A subgroup runs in lockstep, so it need not wait.
+    pub(super) fn gather(&mut self, scope: GroupScope) {
+        self.observes_convergence |= scope == GroupScope::Subgroup;
+        self.emit(match scope {
+            GroupScope::Subgroup => Operation::Converge,
+            GroupScope::Workgroup => Operation::Flow(Flow::Barrier),
+        });
+    }
+
+    pub(super) fn synchronization(&mut self, operands: &Operands<'m>) -> Outcome {
+        Ok(Some(match operands.opcode {
+            op::MemoryBarrier => Vec::new(),
+            op::ControlBarrier | op::GroupWaitEvents => {
+                let scope = self.scope_of(operands)?;
+                self.gather(scope);
+                Vec::new()
+            }
+            op::GroupAsyncCopy | op::UntypedGroupAsyncCopyKHR => self.async_copy(operands)?,
+            op::ReadClockKHR => {
+                let (result, now) = self.new_number(64);
+                self.emit(Operation::Clock { result });
+                words(64, &[now])
+            }
+            opcode if opcode.is_atomic() => self.atomic(operands)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The first invocation of the group does the whole copy at once. Returns the event.
+    fn async_copy(&mut self, operands: &Operands<'m>) -> Lowered<Vec<Word>> {
+        let scope = self.scope_of(operands)?;
+        let target = self.pointer(operands.at(1)?)?;
+        let source = self.pointer(operands.at(2)?)?;
+        let mut numbers = (3..6).map(|position| self.number(operands.id(position)?));
+        let mut next = || numbers.next().ok_or_else(malformed)?;
+        let [size, count, stride] = if operands.opcode == op::GroupAsyncCopy {
+            let [count, stride] = [next()?, next()?];
+            let size = Number::of(self.types.size(target.pointee.ok_or_else(malformed)?, target.class)?);
+            [size, count, self.integer(op::IMul, 64, stride, size)]
+        } else {
+            [next()?, next()?, next()?]
+        };
+        let position = self.position_in(scope).low;
+        let count = Number {
+            low: self.select(position, Word::ZERO, count.low),
+            high: self.select(position, Word::ZERO, count.high),
+        };
+        let [target_stride, source_stride] =
+            if target.class == StorageClass::Workgroup { [size, stride] } else { [stride, size] };
+        self.copy_bytes(target, source, [size, count, target_stride, source_stride]);
+        Ok(vec![Word::ZERO])
+    }
+
+    fn atomic(&mut self, operands: &Operands<'m>) -> Lowered<Vec<Word>> {
+        let opcode = operands.opcode;
+        let pointer = self.pointer(operands.at(0)?)?;
+        let first_value =
+            if matches!(opcode, op::AtomicCompareExchange | op::AtomicCompareExchangeWeak) { 4 } else { 3 };
+        let mut values = [Number::ZERO; 2];
+        for (value, operand) in values.iter_mut().zip(operands.ids.iter().skip(first_value)) {
+            *value = self.number(operand.id)?;
+        }
+        let scalar = match opcode {
+            op::AtomicFlagTestAndSet | op::AtomicFlagClear => Scalar::U32,
+            op::AtomicStore => self.numbers(operands.id(3)?)?.scalar,
+            _ => self.types.scalar(operands.result_type()?)?,
+        };
+        if matches!(opcode, op::AtomicIIncrement | op::AtomicIDecrement | op::AtomicFlagTestAndSet) {
+            values[0] = Number::of(1);
+        }
+        let width = scalar.width();
+        let update = match opcode {
+            _ if width < 8 => return Err(malformed()),
+            op::AtomicLoad => None,
+            op::AtomicStore | op::AtomicExchange | op::AtomicFlagTestAndSet | op::AtomicFlagClear => {
+                Some(Function::per_lane(width, |[_, new]| new))
+            }
+            op::AtomicCompareExchange | op::AtomicCompareExchangeWeak => Some(Function::per_lane(
+                width,
+                |[old, new, expected]| if old == expected { new } else { old },
+            )),
+            op::AtomicIAdd | op::AtomicIIncrement => Some(known(op::IAdd, width)),
+            op::AtomicISub | op::AtomicIDecrement => Some(known(op::ISub, width)),
+            op::AtomicAnd => Some(known(op::BitwiseAnd, width)),
+            op::AtomicOr => Some(known(op::BitwiseOr, width)),
+            op::AtomicXor => Some(known(op::BitwiseXor, width)),
+            op::AtomicSMin => Some(IntegerType::signed(width).minimum()),
+            op::AtomicUMin => Some(IntegerType::unsigned(width).minimum()),
+            op::AtomicSMax => Some(IntegerType::signed(width).maximum()),
+            op::AtomicUMax => Some(IntegerType::unsigned(width).maximum()),
+            op::AtomicFAddEXT => Some(self.float(scalar)?.add()),
+            op::AtomicFMinEXT => Some(self.float(scalar)?.minimum()),
+            op::AtomicFMaxEXT => Some(self.float(scalar)?.maximum()),
+            _ => return Err(malformed()),
+        };
+        let (result, old) = self.new_number(width);
+        let values = values.map(|value| self.pair(value));
+        let atomic = Atomic {
+            pointer: self.pointer_in_registers(pointer),
+            bytes: width / 8,
+            update,
+            operands: values,
+            result,
+        };
+        self.emit(Operation::Atomic(Box::new(atomic)));
+        self.note_write(pointer);
+        self.needs_one_thread |= !matches!(pointer.class, StorageClass::Workgroup | StorageClass::Generic);
+        Ok(match opcode {
+            op::AtomicFlagTestAndSet => vec![self.integer(op::INotEqual, 32, old, Word::ZERO).low],
+            _ => words(width, &[old]),
+        })
+    }
+}

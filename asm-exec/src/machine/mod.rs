@@ -1,0 +1,382 @@
+//! Runs one batch of workgroups in lockstep.
+//!
+//! `schedule` says which invocations run next, and `spinning` makes those that wait for others give way. `access` reaches
+//! memory, and `log` keeps what is watched and found.
+
+mod access;
+mod log;
+mod schedule;
+mod spinning;
+
+pub use access::{Marks, READ, WRITTEN};
+pub use log::Log;
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::time::Instant;
+
+use foldhash::HashMap;
+
+use crate::code::{Code, Collective, Edge, Flow, Group, Index, Operation};
+use crate::lanes::{CHUNK, Chunk, Mask, Register, Registers, expanded, lanes_of};
+use crate::memory::{OutOfMemory, Words, zeroed};
+use crate::report::Position;
+use schedule::{Schedule, Strand};
+use spinning::SpinDetector;
+
+/// A batch pauses after about this many operations, so that its caller can read the clock.
+const WORK_BETWEEN_PAUSES: u64 = 1 << 14;
+
+/// All that the batches of one thread share.
+pub struct World<'w> {
+    pub buffers: &'w [&'w [AtomicU32]],
+    /// Present while other threads run too.
+    pub marks: Option<Marks<'w>>,
+    /// Whether something has happened whose order among the batches matters.
+    pub is_order_dependent: bool,
+    pub log: Log,
+    pub deadline: Option<Instant>,
+    /// A position in `buffers`, and a byte of that buffer.
+    pub watched_byte: Option<(usize, u32)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Finished,
+    /// It can go on at once.
+    Paused,
+    /// Its invocations may be waiting for those of another batch.
+    Yielded,
+}
+
+pub struct Batch<'c> {
+    code: &'c Code,
+    registers: Registers,
+    workgroup_memory: Words,
+    schedule: Schedule,
+    spins: SpinDetector,
+    /// The workgroups that it has now.
+    pub groups: Range<u32>,
+    /// By site and lane: the bits of the last bad index there, and the length that it was compared with.
+    bad_indexes: HashMap<(u32, usize), (u64, u32)>,
+    /// The lanes that have had a fault.
+    has_faulted: Mask,
+    /// The work since the start, which is also the clock that the code reads.
+    work: u64,
+    group: Group,
+}
+
+/// The coordinates of a position in a box of these sizes, with x changing fastest.
+fn coordinates(position: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    [position % width, position / width % height, position / width / height]
+}
+
+impl<'c> Batch<'c> {
+    /// The memory that a batch takes.
+    pub fn bytes(code: &Code) -> u64 {
+        let register_bytes = 4 * code.grid.lanes().next_multiple_of(CHUNK) as u64;
+        u64::from(code.register_count) * register_bytes
+            + u64::from(code.workgroup_bytes) * u64::from(code.grid.groups_per_batch)
+    }
+
+    pub fn new(code: &'c Code) -> Result<Self, OutOfMemory> {
+        let grid = code.grid;
+        let mut registers = Registers::new(code.register_count, grid.lanes())?;
+        for &(register, value) in &code.constants {
+            registers.all_mut(register).fill(value);
+        }
+        for lane in 0..grid.lanes() {
+            let index = (lane % grid.workgroup_size()) as u32;
+            registers.set(Register::LOCAL_INDEX, lane, index);
+            for (register, value) in Register::LOCAL_ID.into_iter().zip(coordinates(index, grid.local)) {
+                registers.set(register, lane, value);
+            }
+            let group = (lane / grid.workgroup_size()) as u32;
+            registers.set(Register::WORKGROUP_START, lane, group * code.workgroup_bytes);
+        }
+        Ok(Self {
+            code,
+            registers,
+            workgroup_memory: zeroed(code.workgroup_bytes as usize / 4 * grid.groups_per_batch as usize)?,
+            schedule: Schedule::new(grid.lanes()),
+            spins: SpinDetector::new(code),
+            groups: 0..0,
+            bad_indexes: HashMap::default(),
+            has_faulted: Mask::none(grid.lanes()),
+            work: 0,
+            group: Group::default(),
+        })
+    }
+
+    /// Takes the workgroups of the batch with this number.
+    pub fn start(&mut self, number: u32) {
+        let grid = self.code.grid;
+        let size = grid.workgroup_size();
+        let first = number * grid.groups_per_batch;
+        self.groups = first..grid.group_count().min(first + grid.groups_per_batch);
+        for (position, group) in self.groups.clone().enumerate() {
+            for (register, value) in Register::WORKGROUP_ID.into_iter().zip(coordinates(group, grid.groups)) {
+                self.registers.all_mut(register)[position * size..][..size].fill(value);
+            }
+        }
+        self.workgroup_memory.fill_with(AtomicU32::default);
+        self.schedule.start(self.code.labels[self.code.start.0 as usize], self.groups.len() * size);
+        self.spins = SpinDetector::new(self.code);
+        self.bad_indexes.clear();
+        self.has_faulted.clear();
+        self.work = 0;
+    }
+
+    fn global_id(&self, lane: usize) -> [u32; 3] {
+        std::array::from_fn(|axis| {
+            self.registers.get(Register::WORKGROUP_ID[axis], lane) * self.code.grid.local[axis]
+                + self.registers.get(Register::LOCAL_ID[axis], lane)
+        })
+    }
+
+    /// Where each invocation stands that has not ended.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        self.schedule.lanes().map(|(lane, next, is_waiting)| Position {
+            instruction: self.code.origins[next as usize - usize::from(is_waiting)],
+            is_waiting,
+            invocation: self.global_id(lane),
+            invocations: 1,
+        })
+    }
+
+    pub fn run(&mut self, world: &mut World<'_>) -> Status {
+        let pause = self.work + WORK_BETWEEN_PAUSES;
+        while self.work < pause {
+            let Some(mut strand) = self.schedule.take_next() else {
+                match self.schedule.wake_all() {
+                    true if self.spins.may_wait_for_other_batches() => return Status::Yielded,
+                    true => continue,
+                    false => return Status::Finished,
+                }
+            };
+            // A strand goes on by itself for as long as no other is behind it.
+            loop {
+                let flow = self.run_to_flow(&mut strand, world);
+                let Some(going_on) = self.follow(flow, strand) else { break };
+                strand = going_on;
+                if self.work >= pause || !self.schedule.is_before_all(&strand) {
+                    self.schedule.insert(strand);
+                    break;
+                }
+            }
+        }
+        Status::Paused
+    }
+
+    /// Leaves the strand just after the operation that it returns. With `None`, others should go first.
+    fn run_to_flow(&mut self, strand: &mut Strand, world: &mut World<'_>) -> Option<&'c Flow> {
+        let code = self.code;
+        let first = strand.next as usize;
+        let mask = &strand.lanes;
+        let mut next = first;
+        let flow = loop {
+            let operation = &code.operations[next];
+            next += 1;
+            let registers = &mut self.registers;
+            match operation {
+                Operation::Compute { function, operands, result } => {
+                    function.apply_to_lanes(registers, mask, operands, *result);
+                }
+                Operation::Copy(moves) => {
+                    for copy in moves {
+                        registers.copy(copy.from, copy.to, mask);
+                    }
+                }
+                &Operation::Clear { first, count } => {
+                    for offset in 0..count {
+                        registers.copy(Register::ZERO, first.plus(offset), mask);
+                    }
+                }
+                Operation::Index(index) => self.index(index, mask),
+                &Operation::CheckIndex { blame } => self.check_index(blame, mask, world),
+                &Operation::Describe { object, property, result } => {
+                    for lane in mask.lanes() {
+                        registers.set(
+                            result,
+                            lane,
+                            code.objects.property(registers.get(object, lane), property),
+                        );
+                    }
+                }
+                &Operation::ToAddress { object, offset, address } => {
+                    for lane in mask.lanes() {
+                        let value = code
+                            .objects
+                            .address(registers.get(object, lane), registers.get_wide(offset, lane));
+                        registers.set_wide(address, lane, value);
+                    }
+                }
+                &Operation::FromAddress { address, object, offset } => {
+                    for lane in mask.lanes() {
+                        let (number, distance) = code.objects.pointer(registers.get_wide(address, lane));
+                        registers.set(object, lane, number);
+                        registers.set_wide(offset, lane, distance);
+                    }
+                }
+                Operation::Load(access) => self.load(access, mask, world),
+                Operation::Store(access) => self.store(access, mask, world),
+                Operation::CopyBytes(copy) => self.copy_bytes(copy, mask, world),
+                Operation::Atomic(atomic) => self.atomic(atomic, mask, world),
+                &Operation::Poll { is_of_buffer } => self.spins.note_poll(is_of_buffer),
+                Operation::Converge => {
+                    if self.spins.may_release_stragglers() && self.schedule.wake_all() {
+                        next -= 1;
+                        break None;
+                    }
+                }
+                Operation::Collective(collective) => self.collective(collective, mask),
+                &Operation::Clock { result } => {
+                    let now = self.work + code.work_before[next] - code.work_before[first];
+                    for lane in mask.lanes() {
+                        registers.set_wide(result, lane, now);
+                    }
+                }
+                Operation::Log { probe, overhead, words } => {
+                    self.log_values(*probe, *overhead, words, mask, world)
+                }
+                Operation::Print { format, arguments } => self.print(format, arguments, mask, world),
+                Operation::Flow(flow) => break Some(flow),
+            }
+        };
+        self.work += code.work_before[next] - code.work_before[first];
+        strand.next = next as u32;
+        flow
+    }
+
+    /// Returns the strand if it is still whole and awake. Otherwise the schedule has its parts.
+    fn follow(&mut self, flow: Option<&Flow>, mut strand: Strand) -> Option<Strand> {
+        match flow {
+            None => {}
+            Some(Flow::Jump(edge)) => return self.take_edge(edge, strand),
+            Some(Flow::Branch { condition, edges }) => {
+                let taken = self.registers.where_true(*condition, &strand.lanes);
+                if taken.is_empty() {
+                    return self.take_edge(&edges[1], strand);
+                }
+                if taken != strand.lanes {
+                    let others =
+                        Strand { lanes: strand.lanes.without(&taken), calls: strand.calls.clone(), ..strand };
+                    self.send(&edges[1], others);
+                    strand.lanes = taken;
+                }
+                return self.take_edge(&edges[0], strand);
+            }
+            Some(Flow::Switch { selector, cases, edges }) => {
+                let mut by_edge: Vec<Option<Mask>> = vec![None; edges.len()];
+                for lane in strand.lanes.lanes() {
+                    let value = self.registers.get_wide(*selector, lane);
+                    let edge =
+                        cases.binary_search_by_key(&value, |&(case, _)| case).map_or(0, |at| cases[at].1);
+                    by_edge[edge].get_or_insert_with(|| Mask::none(self.code.grid.lanes())).insert(lane);
+                }
+                for (edge, lanes) in edges.iter().zip(by_edge) {
+                    if let Some(lanes) = lanes {
+                        self.send(edge, Strand { lanes, calls: strand.calls.clone(), ..strand });
+                    }
+                }
+                return None;
+            }
+            Some(Flow::Call(callee)) => {
+                strand.calls.push(strand.next - 1);
+                strand.next = self.code.labels[callee.0 as usize];
+            }
+            Some(Flow::Return) => {
+                strand.next = strand.calls.pop().expect("the entry point is called too") + 1
+            }
+            Some(Flow::Exit) => {
+                self.schedule.end(&strand.lanes, self.code.grid);
+                return None;
+            }
+            Some(Flow::Barrier) => return self.schedule.wait_at_barrier(strand, self.code.grid),
+        }
+        Some(strand)
+    }
+
+    fn send(&mut self, edge: &Edge, strand: Strand) {
+        if let Some(strand) = self.take_edge(edge, strand) {
+            self.schedule.insert(strand);
+        }
+    }
+
+    /// Returns the strand, unless it has gone to sleep.
+    #[inline]
+    fn take_edge(&mut self, edge: &Edge, mut strand: Strand) -> Option<Strand> {
+        for copy in &edge.moves {
+            self.registers.copy(copy.from, copy.to, &strand.lanes);
+        }
+        let target = self.code.labels[edge.target.0 as usize];
+        let is_back_edge = target < strand.next;
+        strand.next = target;
+        if is_back_edge && let Some(sleepers) = self.spins.sleepers(self.code, &strand, &self.registers) {
+            self.schedule.put_to_sleep(&sleepers);
+            self.schedule.insert(strand);
+            return None;
+        }
+        Some(strand)
+    }
+
+    fn index(&mut self, index: &Index, mask: &Mask) {
+        let is_wide = self.code.indexes[index.site as usize].is_wide;
+        for (chunk, active) in mask.chunks() {
+            let registers = &mut self.registers;
+            let low = *registers.chunk(index.index.low, chunk);
+            let high = *registers.chunk(index.index.high, chunk);
+            let lengths = *registers.chunk(index.length, chunk);
+            let mut blames = *registers.chunk(index.blame, chunk);
+            let mut offsets = registers.wide_chunk(index.offset, chunk);
+            let mut is_bad: Chunk = expanded(active);
+            for lane in 0..CHUNK {
+                is_bad[lane] &= high[lane] | u32::from(low[lane] >= lengths[lane]);
+                let step = u64::from(low[lane]) * u64::from(index.stride);
+                offsets[lane] = offsets[lane].wrapping_add(index.displacement).wrapping_add(step);
+            }
+            let has_bad = is_bad.iter().fold(0, |all, bad| all | bad) != 0;
+            for lane in lanes_of(if has_bad { active } else { 0 }).filter(|&lane| is_bad[lane] != 0) {
+                let high = if is_wide { high[lane] } else { (low[lane] as i32 >> 31) as u32 };
+                offsets[lane] = offsets[lane].wrapping_add(u64::from(high.wrapping_mul(index.stride)) << 32);
+                if blames[lane] == 0 {
+                    blames[lane] = index.site + 1;
+                    let bits = u64::from(high) << 32 | u64::from(low[lane]);
+                    self.bad_indexes.insert((index.site, chunk * CHUNK + lane), (bits, lengths[lane]));
+                }
+            }
+            registers.write_wide(index.new_offset, chunk, active, offsets);
+            registers.write(index.new_blame, chunk, active, blames);
+        }
+    }
+
+    fn collective(&mut self, collective: &Collective, mask: &Mask) {
+        let group = &mut self.group;
+        let size = self.code.grid.size_of(collective.scope);
+        group.size = size;
+        for lanes in self.code.grid.groups_of(collective.scope).filter(|lanes| mask.has_any_of(lanes.clone()))
+        {
+            let first = lanes.start;
+            group.active.clear();
+            group.active.extend(lanes.filter(|&lane| mask.contains(lane)).map(|lane| lane - first));
+            for (values, count) in [
+                (&mut group.operands, collective.operands.len()),
+                (&mut group.results, collective.results.len()),
+            ] {
+                values.clear();
+                values.resize(count * size, 0);
+            }
+            for (values, &operand) in group.operands.chunks_mut(size).zip(&collective.operands) {
+                for &invocation in &group.active {
+                    values[invocation] = self.registers.get_wide(operand, first + invocation);
+                }
+            }
+            (collective.function)(group);
+            for (values, &result) in group.results.chunks(size).zip(&collective.results) {
+                for &invocation in &group.active {
+                    self.registers.set_wide(result, first + invocation, values[invocation]);
+                }
+            }
+        }
+    }
+}

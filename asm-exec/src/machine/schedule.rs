@@ -1,0 +1,131 @@
+//! Where each invocation of a batch stands, and which run next.
+//!
+//! The invocations that are furthest behind run first, and those that meet at one place go on together. With the layout of
+//! the code, that reconverges them at merge blocks in a shader, and at post-dominators at the latest in a kernel.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use crate::code::{Grid, GroupScope};
+use crate::lanes::Mask;
+
+/// Invocations that stand at one place, in one chain of calls.
+pub struct Strand {
+    /// The position of each call that has not returned, the outermost first.
+    pub calls: SmallVec<[u32; 4]>,
+    /// The position of the next operation.
+    pub next: u32,
+    pub lanes: Mask,
+}
+
+impl Strand {
+    /// The order that their places would have if every call were inlined.
+    #[inline]
+    fn compare(&self, other: &Self) -> Ordering {
+        self.calls.iter().chain([&self.next]).cmp(other.calls.iter().chain([&other.next]))
+    }
+}
+
+pub struct Schedule {
+    /// One for each place. The one that is furthest behind comes last.
+    strands: Vec<Strand>,
+    /// The lanes that have not ended.
+    live: Mask,
+    /// Those that have passed a barrier which others of their workgroup have yet to reach.
+    waiting: Mask,
+    /// Those that have given way to the others.
+    asleep: Mask,
+}
+
+impl Schedule {
+    pub fn new(lanes: usize) -> Self {
+        let none = Mask::none(lanes);
+        Self { strands: Vec::new(), live: none.clone(), waiting: none.clone(), asleep: none }
+    }
+
+    /// The first `count` lanes start at `position`.
+    pub fn start(&mut self, position: u32, count: usize) {
+        for mask in [&mut self.live, &mut self.waiting, &mut self.asleep] {
+            mask.clear();
+        }
+        self.live.set_range(0..count, true);
+        self.strands.clear();
+        self.strands.push(Strand { calls: SmallVec::new(), next: position, lanes: self.live.clone() });
+    }
+
+    /// Each live lane with its next operation, and whether it waits at a barrier.
+    pub fn lanes(&self) -> impl Iterator<Item = (usize, u32, bool)> {
+        self.strands.iter().flat_map(move |strand| {
+            strand.lanes.lanes().map(move |lane| (lane, strand.next, self.waiting.contains(lane)))
+        })
+    }
+
+    /// `None` if no lane can run.
+    pub fn take_next(&mut self) -> Option<Strand> {
+        for position in (0..self.strands.len()).rev() {
+            let strand = &mut self.strands[position];
+            let mut ready = strand.lanes.without(&self.waiting);
+            ready.remove(&self.asleep);
+            if ready == strand.lanes {
+                return Some(self.strands.remove(position));
+            }
+            if !ready.is_empty() {
+                strand.lanes.remove(&ready);
+                return Some(Strand { calls: strand.calls.clone(), next: strand.next, lanes: ready });
+            }
+        }
+        None
+    }
+
+    #[inline]
+    pub fn is_before_all(&self, strand: &Strand) -> bool {
+        self.strands.last().is_none_or(|earliest| strand.compare(earliest).is_lt())
+    }
+
+    pub fn insert(&mut self, strand: Strand) {
+        match self.strands.binary_search_by(|other| strand.compare(other)) {
+            Ok(position) => self.strands[position].lanes.add(&strand.lanes),
+            Err(position) => self.strands.insert(position, strand),
+        }
+    }
+
+    /// Returns the strand if it need not wait. An invocation that has ended counts as having arrived.
+    pub fn wait_at_barrier(&mut self, strand: Strand, grid: Grid) -> Option<Strand> {
+        if strand.lanes == self.live {
+            return Some(strand);
+        }
+        self.waiting.add(&strand.lanes);
+        self.insert(strand);
+        self.release(grid);
+        None
+    }
+
+    pub fn end(&mut self, lanes: &Mask, grid: Grid) {
+        self.live.remove(lanes);
+        if !self.waiting.is_empty() {
+            self.release(grid);
+        }
+    }
+
+    /// Lets each workgroup go on in which all wait.
+    fn release(&mut self, grid: Grid) {
+        let on_their_way = self.live.without(&self.waiting);
+        for lanes in grid.groups_of(GroupScope::Workgroup) {
+            if !on_their_way.has_any_of(lanes.clone()) {
+                self.waiting.set_range(lanes, false);
+            }
+        }
+    }
+
+    pub fn put_to_sleep(&mut self, lanes: &Mask) {
+        self.asleep.add(lanes);
+    }
+
+    /// Returns whether any lane was asleep.
+    pub fn wake_all(&mut self) -> bool {
+        let had_sleepers = !self.asleep.is_empty();
+        self.asleep.clear();
+        had_sleepers
+    }
+}

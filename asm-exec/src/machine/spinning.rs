@@ -1,0 +1,127 @@
+//! Notices a loop that waits for other invocations, so that they get their turn.
+//!
+//! A loop that keeps polling may be waiting, and sleeping is then harmless, unless it parts a subgroup whose operations would
+//! show that. Such a subgroup is parted only by a loop that is certain to be endless: one that comes back to the very same state.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use super::schedule::Strand;
+use crate::code::{Code, GroupScope};
+use crate::lanes::{Mask, Registers};
+
+/// A loop gives way after this many polls in a row that find shared memory unchanged, and after this many in any case.
+const IDLE_POLLS: u32 = 8;
+const POLLS: u32 = 1024;
+/// The trips after which a loop that does not poll is first examined. It doubles each time, so the cost stays small.
+const FIRST_EXAMINATION: u64 = 4096;
+/// The trips in a row whose states are compared.
+const COMPARED_TRIPS: usize = 4;
+
+pub struct SpinDetector {
+    /// How often shared memory may have changed.
+    changes: u64,
+    polls: u32,
+    idle_polls: u32,
+    /// The back edges that were taken.
+    trips: u64,
+    next_examination: u64,
+    /// The hashes of the states at the last trips, during an examination.
+    states: Vec<u64>,
+    /// `changes` when a subgroup was last parted.
+    parted_at: Option<u64>,
+    /// Whether a loop has polled a buffer, or was found endless, since the batch last yielded.
+    may_wait_on_buffer: bool,
+}
+
+impl SpinDetector {
+    pub fn new(code: &Code) -> Self {
+        let next_examination = FIRST_EXAMINATION.max(code.register_count.into());
+        Self {
+            changes: 0,
+            polls: 0,
+            idle_polls: 0,
+            trips: 0,
+            next_examination,
+            states: Vec::new(),
+            parted_at: None,
+            may_wait_on_buffer: false,
+        }
+    }
+
+    #[inline]
+    pub fn note_change(&mut self) {
+        self.changes += 1;
+        self.idle_polls = 0;
+    }
+
+    #[inline]
+    pub fn note_poll(&mut self, is_of_buffer: bool) {
+        self.may_wait_on_buffer |= is_of_buffer;
+        self.polls = self.polls.saturating_add(1);
+        self.idle_polls = self.idle_polls.saturating_add(1);
+    }
+
+    /// It is asked when all lanes sleep or wait.
+    pub fn may_wait_for_other_batches(&mut self) -> bool {
+        std::mem::take(&mut self.may_wait_on_buffer)
+    }
+
+    /// Whether memory has changed since a subgroup was parted. It is true once for each parting.
+    pub fn may_release_stragglers(&mut self) -> bool {
+        self.parted_at.take_if(|parted_at| *parted_at != self.changes).is_some()
+    }
+
+    /// The lanes that should give way, now that a strand has taken a back edge.
+    #[inline]
+    pub fn sleepers(&mut self, code: &Code, strand: &Strand, registers: &Registers) -> Option<Mask> {
+        self.trips += 1;
+        let is_polling = self.idle_polls >= IDLE_POLLS || self.polls >= POLLS;
+        if !is_polling && self.trips < self.next_examination {
+            return None;
+        }
+        let sleepers = if is_polling && !code.observes_convergence {
+            strand.lanes.clone()
+        } else {
+            self.examine(code, strand, registers, is_polling)?
+        };
+        self.polls = 0;
+        self.idle_polls = 0;
+        Some(sleepers)
+    }
+
+    #[cold]
+    fn examine(
+        &mut self,
+        code: &Code,
+        strand: &Strand,
+        registers: &Registers,
+        is_polling: bool,
+    ) -> Option<Mask> {
+        let state = (registers.words(), self.changes, &strand.calls, strand.next, &strand.lanes);
+        let state = FixedState::default().hash_one(state);
+        if self.states.contains(&state) {
+            self.states.clear();
+            self.parted_at = Some(self.changes);
+            self.may_wait_on_buffer = true;
+            self.trips = 0;
+            self.next_examination = COMPARED_TRIPS as u64;
+            return Some(strand.lanes.clone());
+        }
+        self.states.push(state);
+        if self.states.len() <= COMPARED_TRIPS {
+            return None;
+        }
+        self.states.clear();
+        self.next_examination = self.next_examination.max(2 * self.trips);
+        if !is_polling {
+            return None;
+        }
+        let mut whole_subgroups = strand.lanes.clone();
+        for lanes in code.grid.groups_of(GroupScope::Subgroup) {
+            whole_subgroups.set_range(lanes.clone(), strand.lanes.has_any_of(lanes));
+        }
+        Some(whole_subgroups)
+    }
+}

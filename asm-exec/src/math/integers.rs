@@ -1,0 +1,172 @@
+//! Functions of integers and Booleans.
+
+use super::Function;
+use spirv_asm_core::grammar::{Opcode, op};
+use spirv_asm_core::number::{low_bits, sign_extended};
+use spirv_asm_ir::operate;
+
+/// The arithmetic of constants, with a value for what it leaves undefined: a shift wraps its count, and a bad division gives 0.
+#[inline(always)]
+fn total(opcode: Opcode, a: u64, b: u64, width: u32) -> u64 {
+    let is_shift = matches!(opcode, op::ShiftLeftLogical | op::ShiftRightLogical | op::ShiftRightArithmetic);
+    operate(opcode, [a, if is_shift { b % u64::from(width) } else { b }, 0], width).unwrap_or(0)
+}
+
+/// An arithmetic, bitwise or logical instruction, or a comparison, on operands of this width. `None` for any other opcode.
+pub fn basic(opcode: Opcode, width: u32) -> Option<Function> {
+    macro_rules! functions {
+        ($wide_result:ty, $narrow_width:expr; $($name:ident)*) => {
+            match (opcode, width) {
+                $(
+                    (op::$name, 32) => {
+                        Some(Function::vectorized(|[a, b]: [u32; 2]| total(op::$name, a.into(), b.into(), 32) as u32))
+                    }
+                    (op::$name, 64) => {
+                        Some(Function::vectorized(|[a, b]: [u64; 2]| total(op::$name, a, b, 64) as $wide_result))
+                    }
+                )*
+                ($(op::$name)|*, _) => Some(Function::per_lane($narrow_width, move |[a, b]| total(opcode, a, b, width))),
+                _ => None,
+            }
+        };
+    }
+    match opcode {
+        op::LogicalAnd => return basic(op::BitwiseAnd, 32),
+        op::LogicalOr => return basic(op::BitwiseOr, 32),
+        op::LogicalNotEqual => return basic(op::BitwiseXor, 32),
+        // The operand that `LogicalNot` lacks is 0.
+        op::LogicalEqual | op::LogicalNot => return basic(op::IEqual, 32),
+        op::BitwiseAnd | op::BitwiseOr | op::BitwiseXor | op::IEqual | op::INotEqual if width < 32 => {
+            return basic(opcode, 32);
+        }
+        _ => {}
+    }
+    let arithmetic = functions!(
+        u64, width;
+        SNegate Not IAdd ISub IMul UDiv UMod SDiv SRem SMod
+        ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic BitwiseOr BitwiseAnd BitwiseXor
+    );
+    arithmetic.or_else(|| {
+        functions!(
+            u32, 1;
+            IEqual INotEqual ULessThan ULessThanEqual UGreaterThan UGreaterThanEqual
+            SLessThan SLessThanEqual SGreaterThan SGreaterThanEqual
+        )
+    })
+}
+
+/// As [`basic`], for an opcode that the executor itself chooses.
+pub fn known(opcode: Opcode, width: u32) -> Function {
+    basic(opcode, width).expect("the opcode is an integer operation")
+}
+
+/// The second word if the first is true, and otherwise the third.
+pub fn select() -> Function {
+    Function::vectorized(|[condition, a, b]: [u32; 3]| if condition != 0 { a } else { b })
+}
+
+/// How the bits of an integer are read.
+#[derive(Clone, Copy)]
+pub struct IntegerType {
+    pub width: u32,
+    pub is_signed: bool,
+}
+
+impl IntegerType {
+    pub fn signed(width: u32) -> Self {
+        Self { width, is_signed: true }
+    }
+
+    pub fn unsigned(width: u32) -> Self {
+        Self { width, is_signed: false }
+    }
+
+    #[inline]
+    pub fn value(self, bits: u64) -> i128 {
+        if self.is_signed {
+            sign_extended(bits, self.width).into()
+        } else {
+            low_bits(bits, self.width).into()
+        }
+    }
+
+    pub fn lowest(self) -> i128 {
+        if self.is_signed { -(1 << (self.width - 1)) } else { 0 }
+    }
+
+    pub fn highest(self) -> i128 {
+        self.lowest() + (1 << self.width) - 1
+    }
+
+    /// The nearest value that it has.
+    #[inline]
+    pub fn saturated(self, value: i128) -> i128 {
+        value.clamp(self.lowest(), self.highest())
+    }
+
+    /// A function of the values of its operands, whose result wraps.
+    pub fn function<const N: usize>(
+        self,
+        function: impl Fn([i128; N]) -> i128 + Send + Sync + 'static,
+    ) -> Function {
+        Function::per_lane(self.width, move |operands| function(operands.map(|bits| self.value(bits))) as u64)
+    }
+
+    pub fn minimum(self) -> Function {
+        match (self.width, self.is_signed) {
+            (..=32, false) => Function::vectorized(|[a, b]: [u32; 2]| a.min(b)),
+            (32, true) => Function::vectorized(|[a, b]: [i32; 2]| a.min(b)),
+            _ => self.function(|[a, b]| a.min(b)),
+        }
+    }
+
+    pub fn maximum(self) -> Function {
+        match (self.width, self.is_signed) {
+            (..=32, false) => Function::vectorized(|[a, b]: [u32; 2]| a.max(b)),
+            (32, true) => Function::vectorized(|[a, b]: [i32; 2]| a.max(b)),
+            _ => self.function(|[a, b]| a.max(b)),
+        }
+    }
+
+    pub fn clamp(self) -> Function {
+        match (self.width, self.is_signed) {
+            (32, true) => Function::vectorized(|[x, low, high]: [i32; 3]| x.max(low).min(high)),
+            _ => self.function(|[x, low, high]| x.max(low).min(high)),
+        }
+    }
+
+    pub fn absolute(self) -> Function {
+        match (self.width, self.is_signed) {
+            (32, true) => Function::vectorized(|[x]: [i32; 1]| x.wrapping_abs()),
+            _ => self.function(|[x]| x.abs()),
+        }
+    }
+
+    /// The high half of the product of two operands, plus a third.
+    pub fn high_product(self) -> Function {
+        // An unsigned product of 128 bits wraps, which changes only bits beyond the result's width.
+        self.function(move |[a, b, c]| (a.wrapping_mul(b) >> self.width) + c)
+    }
+}
+
+/// `OpBitFieldInsert`. A field is cut off at the end of the number.
+pub fn insert_field(width: u32) -> Function {
+    Function::per_lane(width, |[base, insert, offset, count]| {
+        let offset = offset.min(64) as u32;
+        let mask = low_bits(u64::MAX, count.min(64) as u32).unbounded_shl(offset);
+        base & !mask | insert.unbounded_shl(offset) & mask
+    })
+}
+
+/// `OpBitFieldSExtract` and `OpBitFieldUExtract`.
+pub fn extract_field(integer: IntegerType) -> Function {
+    Function::per_lane(integer.width, move |[base, offset, count]| {
+        let field = IntegerType { width: count.min(64) as u32, ..integer };
+        field.value(base.unbounded_shr(offset.min(64) as u32)) as u64
+    })
+}
+
+/// The position of the highest bit that differs from the sign, or -1.
+pub fn highest_bit(integer: IntegerType) -> Function {
+    integer.function(|[x]| x.max(!x).checked_ilog2().map_or(-1, i128::from))
+}
