@@ -1,5 +1,7 @@
 //! What a dispatch is given.
 
+use foldhash::HashMap;
+
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{Constants, Decorations, Handle, Module};
 
@@ -24,10 +26,11 @@ pub struct Launch<'a> {
     pub local: [u32; 3],
     /// A kernel's `WorkDim`.
     pub dimensions: u32,
-    /// `None` for the size that a kernel states, or else [`DEFAULT_SUBGROUP_SIZE`].
+    /// `None` for the size that a kernel states, or else [`DEFAULT_SUBGROUP_SIZE`]. For cooperative matrices that is lowered
+    /// until the workgroup fills its subgroups.
     pub subgroup_size: Option<u32>,
     /// The memory of each variable and parameter that the host supplies. An array of buffers has a view for each.
-    pub inputs: &'a [(Id, Vec<BufferView>)],
+    pub inputs: &'a HashMap<Id, Vec<BufferView>>,
     /// The buffers that have an address. Launches with the same list agree on the addresses.
     pub addressed: &'a [BufferView],
     pub probes: &'a [Probe],
@@ -63,4 +66,9 @@ pub enum Sample {
     Value(Id),
     /// What this pointer leads to.
     Pointee(Id),
+}
+
+/// The largest size, up to the default, at which a workgroup has only full subgroups.
+pub fn full_subgroup_size([width, ..]: [u32; 3]) -> u32 {
+    1 << (width | DEFAULT_SUBGROUP_SIZE).trailing_zeros()
 }

@@ -24,7 +24,7 @@ mod report;
 pub use dispatch::{Control, Executable};
 pub use launch::{
     BufferView, DEFAULT_SUBGROUP_SIZE, Launch, MAX_STATE_BYTES, MAX_SUBGROUP_SIZE, MAX_WORKGROUP_SIZE, Probe,
-    Sample,
+    Sample, full_subgroup_size,
 };
 pub use lower::{Lack, is_lacking, is_lacking_glsl};
 pub use memory::{Memory, OutOfMemory};

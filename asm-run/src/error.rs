@@ -1,16 +1,18 @@
 //! Why a run fails.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Outcome;
 use spirv_asm_core::Diagnostic;
 use spirv_asm_core::diagnostic::{Code, printable};
 
-/// A mistake in the module or in its inputs, an index out of bounds, or a failure of the driver.
+/// A mistake in the module or in its inputs, an index out of bounds, a timeout, or a failure of the driver.
 ///
 /// It displays, and debug-prints, as `spvasm run` shows it.
-pub struct Error(Cause);
+pub struct Error(Cause, Option<Box<Outcome>>);
 
 /// What an [`Error`] holds.
 pub enum Cause {
@@ -25,9 +27,10 @@ pub fn cause(error: &Error) -> &Cause {
     &error.0
 }
 
-/// Whether a driver was stopped after its timeout.
+/// Whether a run was stopped after its timeout.
 pub fn has_timed_out(error: &Error) -> bool {
     matches!(error.0, Cause::Plain(Failure { kind: FailureKind::Timeout, .. }))
+        || error.diagnostics().iter().any(|found| found.code() == Code::TIMEOUT.0)
 }
 
 /// An error that has no place in the module. Its texts may hold any characters.
@@ -49,7 +52,7 @@ pub(crate) enum FailureKind {
     NoDriver,
     /// The driver has crashed in a process that an earlier run may have damaged.
     CrashInUsedProcess,
-    /// The driver has not finished in time.
+    /// The run has not finished in time.
     Timeout,
     Other,
 }
@@ -59,6 +62,11 @@ macro_rules! failure {
     ($($format:tt)*) => { $crate::error::Failure::new(format!($($format)*)) };
 }
 pub(crate) use failure;
+
+/// The failure of a run that has taken this long.
+pub(crate) fn timed_out(timeout: Duration) -> Failure {
+    failure!("the run has timed out after {} s", timeout.as_secs_f64()).of_kind(FailureKind::Timeout)
+}
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
@@ -88,6 +96,11 @@ impl Error {
         }
     }
 
+    /// What the run has left, if it was stopped by the executor's timeout or has ended with an index out of bounds.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.1.as_deref()
+    }
+
     /// Whether the module is valid, but no device has what it needs or a run cannot supply its inputs. A test would be skipped.
     pub fn is_unsupported(&self) -> bool {
         match &self.0 {
@@ -102,18 +115,22 @@ impl Error {
 #[doc(hidden)]
 impl From<spirv_asm_core::Error> for Error {
     fn from(error: spirv_asm_core::Error) -> Self {
-        Self(Cause::Located(error))
+        Self(Cause::Located(error), None)
     }
 }
 
 #[doc(hidden)]
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self(Cause::Plain(failure))
+        Self(Cause::Plain(failure), None)
     }
 }
 
 impl Error {
+    pub(crate) fn with_outcome(self, outcome: Outcome) -> Self {
+        Self(self.0, Some(Box::new(outcome)))
+    }
+
     /// The note must be printable.
     pub(crate) fn note(self, note: String) -> Self {
         match self.0 {

@@ -1,4 +1,4 @@
-//! Runs a SPIR-V compute shader on Vulkan, or a kernel on OpenCL, and shows the values inside it.
+//! Runs a SPIR-V compute shader or kernel, on the built-in executor or on a Vulkan or OpenCL driver, and shows the values inside it.
 //!
 //! This is `spvasm run` for Rust tests. The drivers are loaded at run time, so it builds without them.
 //! The default feature `drivers` holds their bindings and all `unsafe` code. Without it, only [`Runner::isolate`] reaches a driver.
@@ -14,10 +14,12 @@
 //! ```
 
 // All that only running needs belongs here. `inputs` makes a plan from a checked module (`program`) and values (`value`),
-// and `script` makes one from an Amber script. `plan` runs it on a device (`driver`), which gives an `outcome` to `render`.
+// and `script` makes one from an Amber script. `plan` runs it on the executor or on a `driver`, which gives an `outcome` to
+// `render`. `compare` runs it on both.
 
 #![cfg_attr(not(feature = "drivers"), forbid(unsafe_code))]
 
+mod compare;
 mod driver;
 mod error;
 mod inputs;
@@ -45,13 +47,15 @@ pub mod command {
 
     pub use crate::driver::{DRIVER_PROCESS_FLAG, Isolation, serve_parent};
     pub use crate::error::{Cause, Failure, cause, has_timed_out};
-    pub use crate::options::{DispatchOptions, ExpectedValue, Options, Origin, Setting, Sizes};
+    pub use crate::options::{
+        DispatchOptions, ExecutorOptions, ExpectedValue, Options, Origin, Setting, Sizes,
+    };
     pub use crate::outcome::MAX_PRINTED_BYTES;
-    pub use crate::plan::{Finished, MAX_BYTES};
+    pub use crate::plan::{Finished, MAX_BYTES, built_in_device};
     pub use crate::render::{json_serializer, write_buffers, write_json, write_logged};
     pub use crate::run::{chosen_version, run, without_driver};
     pub use crate::script::{FileKind, ReadFile, Script, Tools, is_script};
-    pub use crate::value::{Input, Number, Tolerance};
+    pub use crate::value::{Input, Leeway, Number, Tolerance};
 }
 
 /// Compiles the example of the manual.

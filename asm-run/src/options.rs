@@ -1,8 +1,11 @@
 //! What the flags of `spvasm run`, or the methods of a `Runner`, ask for.
 
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
 use crate::driver::{Isolation, SubgroupSize};
 use crate::program::ReadOptions;
-use crate::value::{Input, Tolerance};
+use crate::value::{Input, Leeway, Tolerance};
 use spirv_asm_compile::Assembler;
 
 /// The flags that hold for a whole run, be it of a module or of a script.
@@ -12,16 +15,56 @@ pub struct Options {
     pub assembler: Assembler,
     /// The names of the buffers that the caller is going to ask for.
     pub saved: Vec<String>,
+    /// `builtin`, `driver`, or a driver's device. `None` leaves it to `SPVASM_DEVICE`.
     pub device: Option<String>,
+    /// Whether to run on both the executor and a driver, and how far their floats may then differ.
+    pub compare: Option<Leeway>,
     pub subgroup_size: Option<u32>,
     pub watch: Vec<String>,
     pub trace: bool,
     pub invocation: Option<[u32; 3]>,
     pub unchecked: bool,
     pub isolation: Option<Isolation>,
+    pub executor: ExecutorOptions,
 }
 
+/// What concerns only the built-in executor.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ExecutorOptions {
+    /// `None` for that of [`Options::isolation`], if there is one.
+    pub timeout: Option<Duration>,
+    /// `None` for one on each core.
+    pub threads: Option<NonZeroUsize>,
+    /// It is called often, with the workgroups of the dispatch that have finished and with all.
+    pub progress: Option<fn(u64, u64)>,
+    /// A buffer's position among all of a plan, and the byte of it whose last writer is wanted.
+    pub watched_byte: Option<(usize, u32)>,
+}
+
+/// Where a run is to take place.
+pub(crate) enum DeviceChoice {
+    /// On the executor, or on a driver if the executor lacks something.
+    Any,
+    BuiltIn,
+    /// With the number of its device, or a part of the name.
+    Driver(Option<String>),
+}
+
+/// The values of `--device` that name no device of a driver.
+pub(crate) const BUILT_IN: &str = "builtin";
+pub(crate) const DRIVER: &str = "driver";
+
 impl Options {
+    pub(crate) fn device_choice(&self) -> DeviceChoice {
+        let default = || std::env::var_os("SPVASM_DEVICE").map(|name| name.to_string_lossy().into_owned());
+        match self.device.clone().or_else(default).as_deref() {
+            None | Some("") => DeviceChoice::Any,
+            Some(BUILT_IN) => DeviceChoice::BuiltIn,
+            Some(DRIVER) => DeviceChoice::Driver(None),
+            Some(device) => DeviceChoice::Driver(Some(device.into())),
+        }
+    }
+
     pub(crate) fn for_reading<'o>(&'o self, entry: Option<&'o str>) -> ReadOptions<'o> {
         ReadOptions { assembler: &self.assembler, entry, to_be_watched: self.trace || !self.watch.is_empty() }
     }

@@ -28,6 +28,7 @@ pub struct Outcome {
     has_overflowed: bool,
     warnings: Vec<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) device: String,
 }
 
 /// What one execution of a dispatch has logged.
@@ -42,9 +43,11 @@ pub(crate) struct Dispatched {
 /// One value that a watched id has taken.
 #[derive(Clone, Copy)]
 pub struct Watched<'a> {
-    probe: &'a Probe,
-    seen: &'a Seen,
+    pub(crate) probe: &'a Probe,
+    pub(crate) seen: &'a Seen,
     dispatch: usize,
+    /// The position of its dispatch among the different ones.
+    pub(crate) probes: usize,
 }
 
 impl Outcome {
@@ -52,7 +55,7 @@ impl Outcome {
         buffers: NamedBuffers,
         probes: Vec<Vec<Probe>>,
         mut watched: Vec<Dispatched>,
-        from_driver: Vec<String>,
+        from_kernel: Vec<String>,
         mut has_overflowed: bool,
     ) -> Self {
         let mut printed = Vec::new();
@@ -69,7 +72,7 @@ impl Outcome {
                 printed.extend((total <= MAX_PRINTED_BYTES).then_some(text));
             }
         }
-        printed.extend(from_driver);
+        printed.extend(from_kernel);
         let warnings = Vec::new();
         Self {
             buffers,
@@ -81,6 +84,7 @@ impl Outcome {
             has_overflowed,
             warnings,
             diagnostics: Vec::new(),
+            device: String::new(),
         }
     }
 
@@ -139,13 +143,19 @@ impl Outcome {
                 probe: &self.probes[*probes][seen.probe],
                 seen,
                 dispatch: *number,
+                probes: *probes,
             })
         })
     }
 
-    /// The text of each `DebugPrintf`, in the order of [`Self::watched`].
+    /// The text of each `DebugPrintf`, in the order of [`Self::watched`], and then each line of a kernel's `printf`.
     pub fn printed(&self) -> &[String] {
         &self.printed
+    }
+
+    /// What it ran on: `the built-in executor`, or the name of a driver's device.
+    pub fn device(&self) -> &str {
+        &self.device
     }
 
     /// Whether the log was too small for all that was watched and printed.
@@ -154,7 +164,7 @@ impl Outcome {
     }
 
     /// The warnings that have no place in the module: about the inputs, about a watched id that was never
-    /// reached, and what the driver has said.
+    /// reached, about what the executor lacks if a driver ran in its place, and what that driver has said.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

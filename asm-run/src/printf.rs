@@ -5,6 +5,7 @@ use fish_printf::{Arg, printf_c_locale};
 use crate::value::{Level, Number, View, one_line};
 use spirv_asm_core::number::{Scalar, low_bits, sign_extended};
 use spirv_asm_core::printf::{Conversion, conversions};
+use spirv_asm_exec::PrintArgument;
 
 /// A width or a precision has at most this many digits, so that a format cannot ask for gigabytes.
 const MOST_DIGITS: usize = 3;
@@ -70,32 +71,20 @@ fn convert_number(conversion: &str, number: Number, bits: u32) -> Option<String>
     printf_c_locale(&mut printed, conversion, &mut [argument]).ok().map(|_| printed)
 }
 
-/// An argument of a kernel's `printf`, after the format.
-#[allow(dead_code)]
-pub(crate) enum KernelArgument {
-    /// A scalar or a vector, with the bits of each component.
-    Numbers(Scalar, Vec<u64>),
-    /// `text` is the string that it points to, if it points to one.
-    Pointer { address: u64, text: Option<Vec<u8>> },
-}
-
-impl KernelArgument {
-    /// How it is shown where it does not suit its conversion.
-    fn plain_text(&self) -> String {
-        match self {
-            Self::Numbers(scalar, components) => {
-                let texts = components.iter().map(|&bits| Number::from_bits(*scalar, bits).to_string());
-                Vec::from_iter(texts).join(",")
-            }
-            Self::Pointer { address, .. } => format!("{address:#x}"),
+/// How an argument is shown where it does not suit its conversion.
+fn plain_text(argument: &PrintArgument) -> String {
+    match argument {
+        PrintArgument::Numbers(scalar, components) => {
+            let texts = components.iter().map(|&bits| Number::from_bits(*scalar, bits).to_string());
+            Vec::from_iter(texts).join(",")
         }
+        PrintArgument::Pointer { address, .. } => format!("{address:#x}"),
     }
 }
 
 /// Formats as OpenCL C's `printf` does. Where that is undefined, a conversion that cannot be read or has no argument
 /// stays as it is written, and an argument that does not suit its conversion is shown without it.
-#[allow(dead_code)]
-pub(crate) fn format_kernel(format: &[u8], arguments: &[KernelArgument]) -> String {
+pub(crate) fn format_kernel(format: &[u8], arguments: &[PrintArgument]) -> String {
     let mut arguments = arguments.iter();
     // Several conversions may each give a part of one character.
     let mut text = Vec::new();
@@ -106,7 +95,7 @@ pub(crate) fn format_kernel(format: &[u8], arguments: &[KernelArgument]) -> Stri
         } else if let Some((conversion, after)) = KernelConversion::parse(rest)
             && let Some(argument) = arguments.next()
         {
-            text.extend(conversion.convert(argument).unwrap_or_else(|| argument.plain_text().into()));
+            text.extend(conversion.convert(argument).unwrap_or_else(|| plain_text(argument).into()));
             rest = after;
         } else {
             text.push(byte);
@@ -143,8 +132,8 @@ impl<'f> KernelConversion<'f> {
     }
 
     /// `None` if the argument does not suit it, or if it is too wide.
-    fn convert(&self, argument: &KernelArgument) -> Option<Vec<u8>> {
-        use KernelArgument::{Numbers, Pointer};
+    fn convert(&self, argument: &PrintArgument) -> Option<Vec<u8>> {
+        use PrintArgument::{Numbers, Pointer};
         if is_too_wide(self.width) || is_too_wide(self.precision) {
             return None;
         }
@@ -154,7 +143,7 @@ impl<'f> KernelConversion<'f> {
                 let most = self.precision.strip_prefix('.').map(|digits| digits.parse().unwrap_or(0));
                 Some(self.padded(most.and_then(|most| text.get(..most)).unwrap_or(text)))
             }
-            (b'p', Pointer { .. }) => Some(self.padded(argument.plain_text().as_bytes())),
+            (b'p', Pointer { .. }) => Some(self.padded(plain_text(argument).as_bytes())),
             (b'c', Numbers(Scalar::Int { .. }, components)) if components.len() == 1 => {
                 Some(self.padded(&[components[0] as u8]))
             }
@@ -203,34 +192,34 @@ mod tests {
     use super::*;
     use spirv_asm_core::number::FloatFormat::{self, F16, F32, F64};
 
-    fn integers(width: u32, values: &[i64]) -> KernelArgument {
+    fn integers(width: u32, values: &[i64]) -> PrintArgument {
         let components = values.iter().map(|&value| low_bits(value as u64, width));
-        KernelArgument::Numbers(Scalar::Int { width, signed: false }, components.collect())
+        PrintArgument::Numbers(Scalar::Int { width, signed: false }, components.collect())
     }
 
-    fn floats(format: FloatFormat, values: &[f64]) -> KernelArgument {
+    fn floats(format: FloatFormat, values: &[f64]) -> PrintArgument {
         let components = values.iter().map(|&value| format.nearest(value).unwrap());
-        KernelArgument::Numbers(Scalar::Float(format), components.collect())
+        PrintArgument::Numbers(Scalar::Float(format), components.collect())
     }
 
-    fn int(value: i64) -> KernelArgument {
+    fn int(value: i64) -> PrintArgument {
         integers(32, &[value])
     }
 
-    fn double(value: f64) -> KernelArgument {
+    fn double(value: f64) -> PrintArgument {
         floats(F64, &[value])
     }
 
-    fn string(text: &str) -> KernelArgument {
-        KernelArgument::Pointer { address: 0x40, text: Some(text.into()) }
+    fn string(text: &str) -> PrintArgument {
+        PrintArgument::Pointer { address: 0x40, text: Some(text.into()) }
     }
 
-    fn pointer(address: u64) -> KernelArgument {
-        KernelArgument::Pointer { address, text: None }
+    fn pointer(address: u64) -> PrintArgument {
+        PrintArgument::Pointer { address, text: None }
     }
 
     #[track_caller]
-    fn check(format: &str, arguments: &[KernelArgument], expected: &str) {
+    fn check(format: &str, arguments: &[PrintArgument], expected: &str) {
         assert_eq!(format_kernel(format.as_bytes(), arguments), expected);
     }
 
@@ -308,7 +297,7 @@ mod tests {
                 0 => pointer(bits),
                 1 => string("äö"),
                 2 => double(f64::from_bits(random.u64(..))),
-                _ => KernelArgument::Numbers(random.choice(scalars).unwrap(), vec![bits; random.usize(..3)]),
+                _ => PrintArgument::Numbers(random.choice(scalars).unwrap(), vec![bits; random.usize(..3)]),
             };
             format_kernel(&format, &[argument]);
         }

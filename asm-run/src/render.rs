@@ -37,8 +37,14 @@ impl Formatter for EscapeUnprintable {
     }
 }
 
-/// Writes one line, which starts with `labels`: the keys and values that say which test it is.
-pub fn write_json(outcome: &Outcome, labels: &[(&str, &str)], out: &mut dyn Write) -> io::Result<()> {
+/// Writes one line, which starts with `labels`: the keys and values that say which test it is. A run that has not
+/// ended has no buffers to show.
+pub fn write_json(
+    outcome: &Outcome,
+    labels: &[(&str, &str)],
+    has_ended: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     struct Buffers<'a>(&'a NamedBuffers);
     impl Serialize for Buffers<'_> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -75,7 +81,11 @@ pub fn write_json(outcome: &Outcome, labels: &[(&str, &str)], out: &mut dyn Writ
     for (key, value) in labels {
         object.serialize_entry(key, value)?;
     }
-    object.serialize_entry("buffers", &Buffers(&outcome.buffers))?;
+    if has_ended {
+        object.serialize_entry("buffers", &Buffers(&outcome.buffers))?;
+    } else {
+        object.serialize_entry("timed_out", &true)?;
+    }
     let entries = outcome.watched().map(|watched| Entry(watched, outcome));
     object.serialize_entry("watch", &Vec::from_iter(entries))?;
     object.serialize_entry("printed", outcome.printed())?;

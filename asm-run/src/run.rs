@@ -1,6 +1,7 @@
 //! The ways into a run: each makes a plan, and runs it.
 
 use crate::Error;
+use crate::compare::compare;
 use crate::error::{Cause, FailureKind, cause};
 use crate::inputs::plan_module;
 use crate::options::{DispatchOptions, Options};
@@ -14,7 +15,7 @@ pub fn run(
     dispatches: &[DispatchOptions],
     options: &Options,
 ) -> Result<Finished, Error> {
-    run_plan(&|| plan_module(files, dispatches, options), options)
+    run_plan(&|options| plan_module(files, dispatches, options), options)
 }
 
 /// The version that [`run`] gives a text which states none, unless that is the default.
@@ -35,16 +36,23 @@ pub fn without_driver(
     execute_without_device(plan_module(files, dispatches, options)?, options)
 }
 
+/// Makes the same plan each time that it is called with the same options.
+pub(crate) type MakePlan<'m> = dyn Fn(&Options) -> Result<Plan, Error> + 'm;
+
+pub(crate) fn run_plan(make_plan: &MakePlan<'_>, options: &Options) -> Result<Finished, Error> {
+    match options.compare {
+        Some(leeway) => compare(make_plan, options, leeway),
+        None => run_on_one_device(make_plan, options),
+    }
+}
+
 /// A crash counts against a run only in a process of its own, so after one in a used process the plan is made and run again.
-pub(crate) fn run_plan(
-    make_plan: &dyn Fn() -> Result<Plan, Error>,
-    options: &Options,
-) -> Result<Finished, Error> {
+pub(crate) fn run_on_one_device(make_plan: &MakePlan<'_>, options: &Options) -> Result<Finished, Error> {
     let isolation = options.isolation.as_ref();
-    execute(make_plan()?, options, isolation).or_else(|error| match cause(&error) {
+    execute(make_plan(options)?, options, isolation).or_else(|error| match cause(&error) {
         Cause::Plain(failure) if failure.kind == FailureKind::CrashInUsedProcess => {
             let mut finished =
-                execute(make_plan()?, options, isolation.map(|isolation| isolation.alone()).as_ref())?;
+                execute(make_plan(options)?, options, isolation.map(|isolation| isolation.alone()).as_ref())?;
             finished
                 .outcome
                 .warn([format!("{}, so this result is from a second run in a new process", failure.message)]);

@@ -118,7 +118,10 @@ impl Runner {
         self
     }
 
-    /// Chooses the device by its number in `spvasm run --list-devices`, or by a part of its name.
+    /// Chooses `builtin` for the built-in executor, `driver` for the first device of a driver that can run the module, or
+    /// such a device by its number in `spvasm run --list-devices` or by a part of its name.
+    ///
+    /// The environment variable `SPVASM_DEVICE` sets the default. Without it, the executor runs all that it can, and a driver the rest.
     pub fn device(mut self, device: &str) -> Self {
         self.options.device = Some(device.into());
         self
@@ -148,14 +151,21 @@ impl Runner {
         self
     }
 
-    /// Leaves out the check that each index lies inside its array.
+    /// Does not report an index outside its array. On the executor, a bad read then gives zero, and a bad write does nothing.
     pub fn unchecked(mut self, unchecked: bool) -> Self {
         self.options.unchecked = unchecked;
         self
     }
 
-    /// Loads the driver in a child process, so that a crash or a run past the timeout is an [`Error`].
-    /// `spvasm` is that command, of the same version as this crate.
+    /// Stops the built-in executor after this long, with an [`Error`] that shows where the invocations are and that has an
+    /// [outcome](Error::outcome). Only [`Self::isolate`] can stop a driver.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.options.executor.timeout = Some(timeout);
+        self
+    }
+
+    /// Loads any driver in a child process, so that a crash or a run past the timeout is an [`Error`].
+    /// `spvasm` is that command, of the same version as this crate. The timeout holds for the executor too.
     ///
     /// Without this the driver runs in the calling process, where two drivers may crash each other, as
     /// lavapipe and PoCL do.
@@ -176,6 +186,9 @@ impl Runner {
             false => Cow::Owned([&self.earlier, slice::from_ref(&self.current)].concat()),
         };
         let finished = run(&[(name, contents.as_ref())], &dispatches, &self.options)?;
-        finished.findings.into_values().next().map_or(Ok(finished.outcome), Err)
+        match finished.findings.into_values().next().or(finished.stopped) {
+            Some(error) => Err(error.with_outcome(finished.outcome)),
+            None => Ok(finished.outcome),
+        }
     }
 }

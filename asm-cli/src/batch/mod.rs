@@ -1,7 +1,7 @@
 //! Many files in one call.
 
 mod outputs;
-mod progress;
+pub mod progress;
 mod search;
 pub mod workers;
 

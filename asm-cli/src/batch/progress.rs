@@ -16,8 +16,8 @@ pub struct Progress {
 impl Progress {
     pub fn show(&mut self, done: usize, total: usize, plural: &str) {
         let line = format!("{done} of {total} {plural}");
-        self.shown_width = line.len();
-        overwrite(&line);
+        self.shown_width = self.shown_width.max(line.len());
+        overwrite(&format!("{line:0$}", self.shown_width));
     }
 
     pub fn erase(&mut self) {

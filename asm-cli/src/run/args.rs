@@ -17,7 +17,7 @@ pub struct RunArgs {
     /// Text, a binary, an Amber script, or a folder with .spvasm, .amber and .vkscript files. Each is run by itself; `-` is standard input
     #[arg(value_name = "FILE", required_unless_present = "list_devices", value_hint = ValueHint::AnyPath)]
     pub files: Vec<PathBuf>,
-    /// List the Vulkan and OpenCL devices, with the sizes of their subgroups, and run nothing
+    /// List the built-in executor and the Vulkan and OpenCL devices, with the sizes of their subgroups, and run nothing
     #[arg(long, conflicts_with = "files")]
     pub list_devices: bool,
     /// Ignore a file's own expectations, as when trying other inputs
@@ -43,7 +43,7 @@ pub struct SuiteFlags {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub junit: Option<PathBuf>,
-    /// Run this many tests at once [default: one for each core]
+    /// Run this many tests at once, and give the built-in executor this many threads [default: one for each core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Fail a test that would be skipped
@@ -73,10 +73,10 @@ pub struct RunFlags {
     /// Link with this text or binary first; may be repeated
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Inputs")]
     pub link: Vec<PathBuf>,
-    /// The device's number in --list-devices, or a part of its name [default: the first that can run the module]
+    /// `builtin`, `driver`, or a device's number in --list-devices or a part of its name [default: $SPVASM_DEVICE, or else the built-in executor, and a driver for what that lacks]
     #[arg(long, help_heading = "Inputs")]
     pub device: Option<String>,
-    /// The number of invocations in a subgroup [default: the device's own]
+    /// The number of invocations in a subgroup [default: 32, or a driver's own]
     #[arg(long, value_name = "N", value_parser = power_of_two, help_heading = "Inputs")]
     pub subgroup_size: Option<u32>,
     /// Write a buffer's raw bytes to a file, even if an --expect fails; may be repeated
@@ -103,10 +103,13 @@ pub struct RunFlags {
     /// Watch and print only this global invocation id
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = global_id, help_heading = "Looking inside")]
     pub invocation: Option<[u32; 3]>,
-    /// Do not check that each index lies inside its array
+    /// Run on both the built-in executor and a driver; fail if their buffers differ, and show the first value that does
+    #[arg(long, help_heading = "Looking inside")]
+    pub compare: bool,
+    /// Do not report an index outside its array
     #[arg(long, help_heading = "Looking inside")]
     pub unchecked: bool,
-    /// Stop the driver after this long [default: 10]
+    /// Stop the run after this long [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Looking inside")]
     pub timeout: Option<Duration>,
 }
@@ -131,6 +134,7 @@ impl RunFlags {
             invocation: self.invocation.or(defaults.invocation),
             timeout: self.timeout.or(defaults.timeout),
             json: self.json || defaults.json,
+            compare: self.compare || defaults.compare,
             trace: self.trace || defaults.trace,
             unchecked: self.unchecked || defaults.unchecked,
         }

@@ -10,9 +10,11 @@ mod folder;
 mod junit;
 mod one_test;
 mod options;
+mod progress;
 mod suite;
 
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::batch::is_folder;
@@ -22,7 +24,7 @@ use args::RunArgs;
 use find::{Content, Found, Test};
 use one_test::{Shared, Verdict};
 use spirv_asm_core::diagnostic::printable;
-use spirv_asm_run::command::{Api, Isolation, Tools};
+use spirv_asm_run::command::{Api, Isolation, Tools, built_in_device};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -59,7 +61,8 @@ pub fn run(args: &RunArgs) -> Result<(), Reported> {
     let is_suite = has_several
         || args.suite.junit.is_some()
         || matches!(tests[0].content, Content::Script(_) | Content::Module(_, Some(_)));
-    let shared = Shared { args, isolation, tools: Tools::default(), is_suite, has_several };
+    let shared =
+        Shared { args, isolation, tools: Tools::default(), is_suite, has_several, devices: Mutex::default() };
     let result = if is_suite {
         suite::run(&tests, &shared, reporter)
     } else {
@@ -70,7 +73,9 @@ pub fn run(args: &RunArgs) -> Result<(), Reported> {
 
 /// A single module prints as it goes, and has a summary only if it is skipped.
 fn run_plainly(test: &Test, shared: &Shared<'_>, reporter: Reporter) -> Result<(), Reported> {
-    match one_test::run(test, shared, reporter, &mut |write| print(reporter, |out| write(out))) {
+    let verdict = one_test::run(test, shared, reporter, &mut |write| print(reporter, |out| write(out)));
+    shared.report_devices(reporter);
+    match verdict {
         Verdict::Passed | Verdict::NothingCompared => Ok(()),
         Verdict::Failed | Verdict::TimedOut => Err(Reported),
         skipped @ Verdict::Skipped(_) => {
@@ -81,9 +86,9 @@ fn run_plainly(test: &Test, shared: &Shared<'_>, reporter: Reporter) -> Result<(
     }
 }
 
-/// Fails only if neither Vulkan nor OpenCL has a device.
+/// A kind of driver that has no device gets a warning.
 fn list_devices(isolation: &Isolation, reporter: Reporter) -> Result<(), Reported> {
-    let mut lines = Vec::new();
+    let mut lines = vec![built_in_device()];
     let mut failures = Vec::new();
     for (api, title) in [(Api::Vulkan, "Vulkan"), (Api::OpenCl, "OpenCL")] {
         match isolation.list_devices(api) {
@@ -92,12 +97,6 @@ fn list_devices(isolation: &Isolation, reporter: Reporter) -> Result<(), Reporte
             }
             Err(failure) => failures.push(failure),
         }
-    }
-    if lines.is_empty() {
-        for failure in &failures {
-            reporter.error_with_notes(&failure.message, &failure.notes);
-        }
-        return Err(Reported);
     }
     for failure in &failures {
         reporter.warning(&failure.message);

@@ -1,13 +1,16 @@
 //! Runs one test, shows what it has left, and judges it.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
+use std::sync::{Mutex, PoisonError};
 
 use super::args::{RunArgs, RunFlags};
 use super::find::{Content, ModuleFile, Test};
 use super::folder::beside;
 use super::options::{ExpectedFinding, Layers, file_of, options};
+use super::progress;
 use crate::assemble::read_inputs;
 use crate::batch::workers::Task;
 use crate::files::{self, Sink};
@@ -44,6 +47,21 @@ pub struct Shared<'a> {
     pub is_suite: bool,
     /// Whether the outputs and errors of a test must say which one it is.
     pub has_several: bool,
+    /// What the tests have run on so far, each with their number.
+    pub devices: Mutex<BTreeMap<String, usize>>,
+}
+
+impl Shared<'_> {
+    /// Says what the tests have run on.
+    pub fn report_devices(&self, reporter: Reporter) {
+        let devices = self.devices.lock().unwrap_or_else(PoisonError::into_inner);
+        for (device, count) in devices.iter() {
+            match devices.len() {
+                1 => reporter.note(format_args!("ran on {device}")),
+                _ => reporter.note(format_args!("{count} ran on {device}")),
+            }
+        }
+    }
 }
 
 /// Writes to standard output, now or in the test's turn.
@@ -74,7 +92,7 @@ struct TestRun<'r, 'p> {
 
 impl TestRun<'_, '_> {
     fn module(&mut self, file: &ModuleFile, case: Option<usize>) -> Result<Verdict, Reported> {
-        let &Shared { args, ref isolation, is_suite, .. } = self.shared;
+        let &Shared { args, is_suite, .. } = self.shared;
         let reporter = self.reporter;
         let layers = Layers::new(&file.comments, case, args);
         let flags = layers.joined();
@@ -94,14 +112,16 @@ impl TestRun<'_, '_> {
             return Ok(Verdict::Skipped("it expects `out_of_bounds`, which `--unchecked` turns off".into()));
         }
         let dispatches = layers.dispatches(reporter)?;
-        let options = options(&flags, args, isolation);
+        let options = options(&flags, self.shared);
         // A text that states no version is validated in the one that it runs in. If it has none, the run says why.
         if args.reading.checking.validate
             && let Ok(chosen) = engine::chosen_version(&all, dispatches[0].entry.as_deref(), &options)
         {
             check::check_contents(&[(name.clone(), file.contents.clone())], &args.reading, chosen, reporter)?;
         }
-        match engine::run(&all, &dispatches, &options) {
+        let result = engine::run(&all, &dispatches, &options);
+        progress::erase();
+        match result {
             Ok(finished) => self.judge_finished(&finished, &flags),
             Err(error) => {
                 // Whoever runs a single module wants its result, unless it is a test that is only on the wrong device.
@@ -148,7 +168,7 @@ impl TestRun<'_, '_> {
         }
         // Our timeout also covers the driver's compiling, which Amber's does not. So a script may only raise it.
         let timeout = flags.timeout.or(script.timeout().map(|own| own.max(isolation.timeout)));
-        let options = options(&RunFlags { timeout, ..flags.clone() }, args, isolation);
+        let options = options(&RunFlags { timeout, ..flags.clone() }, self.shared);
         if args.reading.checking.validate {
             for (name, binary) in script.modules(&options, tools).unwrap_or_default() {
                 validate::binary(&name, bytemuck::cast_slice(&binary), &args.reading, reporter)?;
@@ -222,7 +242,12 @@ impl TestRun<'_, '_> {
         for warning in outcome.warnings() {
             reporter.warning(self.titled(warning));
         }
-        self.show(outcome, flags)?;
+        let device = match &finished.compared_with {
+            Some(driver) => format!("{} and on {driver}", outcome.device()),
+            None => outcome.device().into(),
+        };
+        *self.shared.devices.lock().unwrap_or_else(PoisonError::into_inner).entry(device).or_default() += 1;
+        self.show(outcome, flags, finished.stopped.is_none())?;
         let mut made = Vec::from_iter(outcome.diagnostics().iter().map(|found| (found, None)));
         let mut faults = Vec::new();
         for (&dispatch, error) in findings {
@@ -233,6 +258,10 @@ impl TestRun<'_, '_> {
         }
         for error in faults.iter().copied().chain(unmet) {
             self.report(error);
+        }
+        if let Some(timeout) = &finished.stopped {
+            self.report(timeout);
+            return Ok(Verdict::TimedOut);
         }
         if finished.has_missed_default && (!args.flags.set.is_empty() || args.flags.groups.is_some()) {
             reporter.note("the file's own `--expect` is for its own inputs; `--no-expect` turns it off");
@@ -275,19 +304,19 @@ impl TestRun<'_, '_> {
         missing.is_empty()
     }
 
-    /// A test that was found in a folder does not show its buffers, unless it is as JSON.
-    fn show(&mut self, outcome: &Outcome, flags: &RunFlags) -> Result<(), Reported> {
+    /// A test that was found in a folder does not show its buffers, unless it is as JSON. Neither does one that has not ended.
+    fn show(&mut self, outcome: &Outcome, flags: &RunFlags, has_ended: bool) -> Result<(), Reported> {
         let file = files::name(&self.test.path);
         let mut labels = Vec::from_iter(self.title.is_some().then_some(("file", file.as_str())));
         labels.extend(self.test.case().map(|case| ("case", case)));
-        let shows_buffers = self.test.is_given;
+        let shows_buffers = self.test.is_given && has_ended;
         let has_text = shows_buffers || outcome.watched().next().is_some() || !outcome.printed().is_empty();
         let title = self.title.as_deref().filter(|_| has_text);
         // Raw bytes on standard output must stand alone.
         if !flags.save.iter().any(|(_, path)| matches!(Sink::of(path.as_ref()), Sink::StandardOutput)) {
             (self.print)(&|out| {
                 if flags.json {
-                    return write_json(outcome, &labels, out);
+                    return write_json(outcome, &labels, has_ended, out);
                 }
                 if let Some(title) = title {
                     writeln!(out, "==> {} <==", printable(title.as_bytes()))?;
@@ -338,7 +367,7 @@ fn flag_for_modules(flags: &RunFlags) -> Option<&'static str> {
         ("entry", flags.entry.is_some()),
         ("groups", flags.groups.is_some()),
         ("local", flags.local.is_some()),
-        ("tolerance", flags.tolerance.is_some()),
+        ("tolerance", flags.tolerance.is_some() && !flags.compare),
     ];
     given.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
 }

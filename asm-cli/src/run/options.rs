@@ -1,18 +1,21 @@
 //! Joins the flags of a file's common comments, of one case and of the command line into the options of a run.
 
 use std::collections::HashMap;
+use std::io::{self, IsTerminal};
 use std::ops::Range;
 use std::path::Path;
 
 use super::args::{RunArgs, RunFlags};
 use super::comments::Comments;
+use super::one_test::Shared;
+use super::progress;
 use crate::assemble::configured;
 use crate::files;
 use crate::report::{Reported, Reporter};
 use spirv_asm_compile::Assembler;
 use spirv_asm_core::Diagnostic;
 use spirv_asm_run::command::{
-    DispatchOptions, ExpectedValue, Input, Isolation, MAX_BYTES, Options, Origin, Setting,
+    DispatchOptions, ExecutorOptions, ExpectedValue, Input, Leeway, MAX_BYTES, Options, Origin, Setting,
 };
 
 /// The flags of one test, in layers of which each overrides those before it.
@@ -46,7 +49,7 @@ impl Layers {
     pub fn has_own_expectation(&self) -> bool {
         let own = self.layers.iter().filter(|(origin, _)| *origin != Origin::CommandLine);
         own.flat_map(|(_, dispatches)| dispatches)
-            .any(|flags| !flags.expect.is_empty() || !flags.expect_finding.is_empty())
+            .any(|flags| flags.compare || !flags.expect.is_empty() || !flags.expect_finding.is_empty())
     }
 
     /// Each layer's flags, with the positions of the dispatches that they hold for. The first flags of a layer hold for
@@ -171,7 +174,7 @@ pub fn file_of(value: &str) -> Option<&Path> {
 }
 
 /// The options that hold for a whole run.
-pub fn options(flags: &RunFlags, args: &RunArgs, isolation: &Isolation) -> Options {
+pub fn options(flags: &RunFlags, Shared { args, isolation, is_suite, .. }: &Shared<'_>) -> Options {
     let mut isolation = isolation.clone();
     isolation.timeout = flags.timeout.unwrap_or(isolation.timeout);
     Options {
@@ -184,5 +187,12 @@ pub fn options(flags: &RunFlags, args: &RunArgs, isolation: &Isolation) -> Optio
         invocation: flags.invocation,
         unchecked: flags.unchecked,
         isolation: Some(isolation),
+        compare: flags.compare.then(|| flags.tolerance.map_or(Leeway::Exact, Leeway::Floats)),
+        executor: ExecutorOptions {
+            threads: args.suite.jobs,
+            // A suite counts its tests instead.
+            progress: (!is_suite && io::stderr().is_terminal()).then_some(progress::show),
+            ..ExecutorOptions::default()
+        },
     }
 }

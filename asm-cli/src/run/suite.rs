@@ -111,6 +111,7 @@ pub fn run(tests: &[Test], shared: &Shared<'_>, reporter: Reporter) -> Result<()
             &names,
         );
     }
+    shared.report_devices(reporter);
     counts.report(reporter);
     result
 }
@@ -126,6 +127,7 @@ fn run_with_retry(
     let format = shared.args.reading.checking.message_format;
     let mut attempt = |is_second: bool| {
         let started = Instant::now();
+        output.clear();
         let (verdict, report) = Reporter::buffered(format, |reporter| {
             let verdict = one_test::run(test, shared, reporter, &mut |write| {
                 write(output).map_err(|error| reporter.error(error))

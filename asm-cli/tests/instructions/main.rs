@@ -17,6 +17,7 @@ mod values;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use spirv_asm_core::grammar::{Enumerant, GlslStd450};
 use spirv_asm_core::instructions::Value as Operand;
 use spirv_asm_core::number::low_bits;
 use spirv_asm_run::Runner;
@@ -41,19 +42,12 @@ fn driver() -> Runner {
 }
 
 fn is_lacking(row: &Row) -> bool {
-    let parts = [
-        "Image",
-        "Ray",
-        "Intersection",
-        "Callable",
-        "Mesh",
-        "NamedBarrier",
-        "Sampler",
-        "Helper",
-        "InterpolateAt",
-    ];
-    ["Image", "Derivative", "Primitive"].contains(&row.entry.class)
-        || parts.iter().any(|part| row.entry.name.contains(part))
+    match row.set {
+        None => spirv_asm_exec::is_lacking(row.entry.opcode()),
+        Some(_) => {
+            GlslStd450::from_name(row.entry.name.as_bytes()).is_some_and(spirv_asm_exec::is_lacking_glsl)
+        }
+    }
 }
 
 fn cases() -> Vec<Case> {
@@ -62,7 +56,6 @@ fn cases() -> Vec<Case> {
 }
 
 #[test]
-#[ignore = "needs the built-in executor"]
 fn every_instruction_runs_or_is_listed_as_lacking() {
     let cases = cases();
     let runner = executor();

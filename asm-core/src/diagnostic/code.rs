@@ -17,6 +17,7 @@ impl Code {
     pub const BAD_STRING: Self = Self("bad_string");
     pub const BAD_TYPE: Self = Self("bad_type");
     pub const DECLARATION_CYCLE: Self = Self("declaration_cycle");
+    pub const DEVICES_DIFFER: Self = Self("devices_differ");
     pub const ENCODING: Self = Self("encoding");
     pub const EXPECTATION: Self = Self("expectation");
     pub const EXPECTED_INSTRUCTION: Self = Self("expected_instruction");
@@ -48,6 +49,7 @@ impl Code {
     pub const SCRIPT: Self = Self("script");
     pub const SEVERAL_MODULES: Self = Self("several_modules");
     pub const SPLICE: Self = Self("splice");
+    pub const TIMEOUT: Self = Self("timeout");
     pub const UNKNOWN_NAME: Self = Self("unknown_name");
     pub const UNKNOWN_OPCODE: Self = Self("unknown_opcode");
     pub const UNRESOLVED_IMPORT: Self = Self("unresolved_import");

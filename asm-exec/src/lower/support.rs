@@ -1,7 +1,9 @@
 //! What the executor lacks, and the modes that hold for a whole entry point.
 
 use super::Lack;
-use crate::launch::{DEFAULT_SUBGROUP_SIZE, Launch, MAX_SUBGROUP_SIZE, MAX_WORKGROUP_SIZE};
+use crate::launch::{
+    DEFAULT_SUBGROUP_SIZE, Launch, MAX_SUBGROUP_SIZE, MAX_WORKGROUP_SIZE, full_subgroup_size,
+};
 use crate::math::rounding::FloatType;
 use spirv_asm_core::grammar::{
     AddressingModel, Capability, Decoration, Enumerant, ExecutionMode, ExecutionModel, FPRoundingMode,
@@ -67,7 +69,11 @@ impl Modes {
             Some(ExecutionModel::GLCompute) => false,
             _ => return lack("a stage other than `GLCompute` and `Kernel`".into(), entry),
         };
+        let mut default_size = DEFAULT_SUBGROUP_SIZE;
         for declaration in module.section(Section::Capabilities) {
+            if declaration.enumerant() == Some(Capability::CooperativeMatrixKHR) {
+                default_size = full_subgroup_size(launch.local);
+            }
             if let Some(capability) = declaration.enumerant::<Capability>()
                 && VENDORS.iter().any(|vendor| capability.name().ends_with(vendor))
                 && !KNOWN_OF_VENDORS.contains(&capability)
@@ -83,7 +89,7 @@ impl Modes {
             } else {
                 64
             },
-            subgroup_size: launch.subgroup_size.unwrap_or(DEFAULT_SUBGROUP_SIZE),
+            subgroup_size: launch.subgroup_size.unwrap_or(default_size),
             has_volatile: annotations.any(|decoration| decoration.kind == Decoration::Volatile),
             truncating: Vec::new(),
             flushing: Vec::new(),

@@ -31,9 +31,9 @@ impl<'m> Lowering<'m> {
     }
 
     fn views_of(&self, id: Id) -> Lowered<&'m [BufferView]> {
-        let input = self.launch.inputs.iter().find(|(input, views)| *input == id && !views.is_empty());
-        input
-            .map(|(_, views)| &views[..])
+        let views = self.launch.inputs.get(&id).filter(|views| !views.is_empty());
+        views
+            .map(Vec::as_slice)
             .ok_or_else(|| Refusal("a variable or an argument that is given no memory".into()))
     }
 

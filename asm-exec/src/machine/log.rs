@@ -167,7 +167,7 @@ impl Batch<'_> {
         let object = self.code.objects.get(number);
         let offset = self.registers.get_wide(pointer.offset, lane).wrapping_add(distance) as i64;
         let outside = match object.stride {
-            _ if number == NULL || object.root.is_none() && !(0..=object.size.into()).contains(&offset) => {
+            _ if number == NULL || object.root.is_none() && i32::try_from(offset).is_err() => {
                 Outside::Address(self.code.objects.address(number, offset as u64))
             }
             Some(stride @ 1..) => {

@@ -11,7 +11,7 @@ use std::{mem, thread};
 
 use super::child::{DRIVER_PROCESS_FLAG, Description, MARKER, Reply, Request, WAIT_FOR_END};
 use super::{Device, DriverOutput, Job};
-use crate::error::{Failure, FailureKind, failure};
+use crate::error::{Failure, FailureKind, failure, timed_out};
 use crate::program::Api;
 
 /// The most bytes of each stream of a driver that a run keeps. A failure shows only its last lines.
@@ -58,10 +58,9 @@ impl Isolation {
         }
     }
 
-    pub(crate) fn timed_out(&self) -> Failure {
-        failure!("the run has timed out after {} s", self.timeout.as_secs_f64())
+    fn timed_out(&self) -> Failure {
+        timed_out(self.timeout)
             .note("a loop may be endless; if it is only slow, or slow to compile, raise `--timeout`")
-            .of_kind(FailureKind::Timeout)
     }
 
     fn connect(&self, is_shared: bool) -> Result<Connection<'_>, Failure> {

@@ -1,25 +1,27 @@
 //! Takes the steps of a plan on a device, and gathers what they show.
 
 use std::collections::{BTreeMap, HashSet};
-use std::mem;
-use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use super::backend::{Backend, Numbering};
 use super::mirror::Mirror;
-use super::prepare::{Numbering, Prepared, prepare};
-use super::{Expectation, Plan, Pointer, Step};
-use crate::driver::{Device, Drivers, Isolation, Job};
-use crate::error::{Failure, failure};
+use super::on_driver::{MemoryOnly, OnDriver};
+use super::on_executor::OnExecutor;
+use super::{BufferId, Dispatch, Expectation, Plan, Pointer, Step};
+use crate::driver::{Drivers, Isolation};
+use crate::error::{Cause, Failure, FailureKind, cause, timed_out};
 use crate::inputs::NamedBuffers;
-use crate::options::Options;
-use crate::outcome::Dispatched;
+use crate::options::{DeviceChoice, Options};
+use crate::outcome::{Dispatched, MAX_PRINTED_BYTES};
 use crate::program::{Api, LOG_BYTES};
 use crate::{Error, Outcome};
+use spirv_asm_core::Diagnostic;
+use spirv_asm_core::diagnostic::printable;
 
 /// A run stops comparing after this many unmet expectations, since each costs a pass over its file to be shown.
 const MAX_UNMET: usize = 20;
 
-/// A run that has come to its end.
+/// A run that has come to its end, or that the executor has stopped.
 pub struct Finished {
     /// The buffers, and the values that were watched.
     pub outcome: Outcome,
@@ -31,61 +33,136 @@ pub struct Finished {
     pub unmet: Vec<Error>,
     /// Whether one of those expectations was a default.
     pub has_missed_default: bool,
+    /// Set if the time ran out. The buffers are then half done.
+    pub stopped: Option<Error>,
+    /// The device whose buffers were compared with the executor's.
+    pub compared_with: Option<String>,
+    pub(crate) subgroup_size: Option<u32>,
+    /// The invocation that last wrote to the byte that the options watch.
+    pub(crate) last_writer: Option<[u32; 3]>,
 }
 
-/// Runs a plan in this process, or in a child if `isolation` is given.
+/// Runs a plan on the device that the options choose. A driver is loaded in this process, or in a child if `isolation` is given.
 pub(crate) fn execute(
-    plan: Plan,
+    mut plan: Plan,
     options: &Options,
     isolation: Option<&Isolation>,
 ) -> Result<Finished, Error> {
+    let start = Start::of(&plan);
+    let driver_timeout = isolation.map(|isolation| isolation.timeout);
+    let (device, lack) = match options.device_choice() {
+        DeviceChoice::Driver(device) => (device, None),
+        choice => {
+            let limit = options.executor.timeout.or(driver_timeout).map(|timeout| (Instant::now(), timeout));
+            match OnExecutor::new(&mut plan, &start.numbering, options, limit) {
+                Ok(executor) => return take_all_steps(plan, start, Box::new(executor), options, limit),
+                Err(lack) if lack.is_unsupported() && matches!(choice, DeviceChoice::Any) => {
+                    (None, Some(lack))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    };
+    plan.warnings.extend(lack.iter().map(|lack| format!("{}, so a driver runs this", one_line(lack))));
     let drivers = Drivers::default();
-    execute_on(plan, options, isolation, |job| match isolation {
+    let opened = OnDriver::new(&mut plan, &start.numbering, options, device, |job| match isolation {
         Some(isolation) => isolation.open(job),
         None => drivers.open(job),
+    });
+    let limit = driver_timeout.map(|timeout| (Instant::now(), timeout));
+    let finished = opened.and_then(|driver| take_all_steps(plan, start, Box::new(driver), options, limit));
+    finished.map_err(|error| match lack {
+        Some(lack) => after_lack(lack, error),
+        None => error,
     })
 }
 
 /// Takes every step but the dispatches.
-pub(crate) fn execute_without_device(plan: Plan, options: &Options) -> Result<Finished, Error> {
-    execute_on(plan, options, None, |job| Ok(Box::new(MemoryOnly(job))))
+pub(crate) fn execute_without_device(mut plan: Plan, options: &Options) -> Result<Finished, Error> {
+    let start = Start::of(&plan);
+    let backend =
+        OnDriver::new(&mut plan, &start.numbering, options, None, |job| Ok(Box::new(MemoryOnly(job))))?;
+    take_all_steps(plan, start, Box::new(backend), options, None)
 }
 
-fn execute_on<'d>(
-    mut plan: Plan,
-    options: &Options,
-    isolation: Option<&Isolation>,
-    open: impl FnOnce(Job) -> Result<Box<dyn Device + 'd>, Failure>,
-) -> Result<Finished, Error> {
-    let mut diagnostics = Vec::new();
-    for warning in plan.dispatches.iter().flat_map(|dispatch| dispatch.program.warnings()) {
-        if !diagnostics.contains(warning) {
-            diagnostics.push(warning.clone());
+fn one_line(error: &Error) -> String {
+    match cause(error) {
+        Cause::Plain(failure) => printable(failure.message.as_bytes()),
+        Cause::Located(error) => {
+            let lines = error
+                .diagnostics()
+                .iter()
+                .map(|found| format!("{} (line {})", found.message(), found.location().line()));
+            lines.collect()
         }
     }
-    let numbering = Numbering::of(&plan.memory);
-    let (job, prepared) = prepare(&mut plan, &numbering, options)?;
-    let api = job.api;
-    let device = open(job)?;
-    let caveats = device.caveats();
+}
+
+/// The error of a driver that was to run what the executor lacks. Without any driver, the lack is what matters.
+fn after_lack(lack: Error, error: Error) -> Error {
+    match cause(&error) {
+        Cause::Plain(failure) if failure.kind == FailureKind::NoDriver => {
+            lack.note(format!("a driver might run it, but {}", one_line(&error)))
+        }
+        _ => error.note(format!("{}, so it went to a driver", one_line(&lack))),
+    }
+}
+
+/// What a run needs of the parts of a plan that a backend takes away.
+struct Start {
+    api: Api,
+    numbering: Numbering,
+    /// For each dispatch.
+    changeable: Vec<Vec<BufferId>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Start {
+    fn of(plan: &Plan) -> Self {
+        let mut diagnostics = Vec::new();
+        for warning in plan.dispatches.iter().flat_map(|dispatch| dispatch.program.warnings()) {
+            if !diagnostics.contains(warning) {
+                diagnostics.push(warning.clone());
+            }
+        }
+        let changeable = plan.dispatches.iter().map(Dispatch::changeable).collect();
+        Self { api: plan.api(), numbering: Numbering::of(&plan.memory), changeable, diagnostics }
+    }
+}
+
+/// `limit` is when the run started, and how long it may take.
+fn take_all_steps(
+    plan: Plan,
+    start: Start,
+    backend: Box<dyn Backend + '_>,
+    options: &Options,
+    limit: Option<(Instant, Duration)>,
+) -> Result<Finished, Error> {
+    let device = backend.description();
     let mut run = Run {
-        limit: isolation.map(|isolation| (isolation, Instant::now())),
-        mirror: Mirror::new(device, numbering, plan.memory, plan.addressed)?,
-        prepared,
+        limit,
+        mirror: Mirror::new(backend, start.numbering, plan.memory, plan.addressed)?,
+        changeable: start.changeable,
         expectations: plan.expectations,
         dispatch_count: 0,
         dispatched: Vec::new(),
         logged_bytes: 0,
+        printed: String::new(),
         has_overflowed: false,
         findings: BTreeMap::new(),
         unmet: BTreeMap::new(),
+        stopped: None,
+        last_writer: None,
     };
-    run.take_steps(&plan.steps, None).map_err(|failure| failure.notes(caveats.clone()))?;
+    run.take_steps(&plan.steps, None).map_err(|failure| failure.notes(device.caveats.clone()))?;
 
-    let (memory, mut from_driver) = run.mirror.finish()?;
-    // A kernel's `printf` is the driver's own.
-    let printed = if api == Api::OpenCl { mem::take(&mut from_driver.output) } else { Vec::new() };
-    let mut warnings = [plan.warnings, caveats].concat();
+    let (memory, mut from_driver, probes) = run.mirror.finish()?;
+    let mut printed = Vec::from_iter(run.printed.split_inclusive('\n').map(String::from));
+    // On a driver, a kernel's `printf` is the driver's own.
+    if start.api == Api::OpenCl {
+        printed.append(&mut from_driver.output);
+    }
+    let mut warnings = [plan.warnings, device.caveats].concat();
     for line in from_driver.output.iter().chain(&from_driver.errors) {
         warnings.push(format!("the driver says: {}", line.trim_end()));
     }
@@ -94,11 +171,11 @@ fn execute_on<'d>(
             .push(format!("after {MAX_UNMET} expectations that were not met, no further one was compared"));
     }
     let buffers = NamedBuffers { scopes: plan.scopes, memory };
-    let probes = run.prepared.into_iter().map(|kept| kept.instrumented.probes).collect();
     let mut outcome = Outcome::new(buffers, probes, run.dispatched, printed, run.has_overflowed);
     outcome.dispatch_count = run.dispatch_count;
     outcome.is_traced = options.trace;
-    outcome.diagnostics = diagnostics;
+    outcome.diagnostics = start.diagnostics;
+    outcome.device = printable(device.name.as_bytes());
     warnings.extend(unreached_watches(&outcome, options));
     outcome.warn(warnings);
     Ok(Finished {
@@ -107,33 +184,45 @@ fn execute_on<'d>(
         expectations: run.expectations.len(),
         has_missed_default: run.unmet.keys().any(|&position| run.expectations[position].is_default()),
         unmet: run.unmet.into_values().collect(),
+        stopped: run.stopped,
+        compared_with: None,
+        subgroup_size: device.subgroup_size,
+        last_writer: run.last_writer,
     })
 }
 
 struct Run<'r> {
     mirror: Mirror<'r>,
-    prepared: Vec<Prepared>,
+    changeable: Vec<Vec<BufferId>>,
     expectations: Vec<Box<dyn Expectation>>,
     /// The steps that need no device count toward the timeout too.
-    limit: Option<(&'r Isolation, Instant)>,
+    limit: Option<(Instant, Duration)>,
     dispatch_count: usize,
     /// The dispatches that have logged a value or a print. All together have the room of one log.
     dispatched: Vec<Dispatched>,
     logged_bytes: usize,
+    /// What a kernel's `printf` has printed on the executor.
+    printed: String,
     has_overflowed: bool,
     /// A step that is repeated is reported once, by its position among the dispatches or the expectations.
     findings: BTreeMap<usize, Error>,
     unmet: BTreeMap<usize, Error>,
+    /// Once it is set, no further step is taken.
+    stopped: Option<Error>,
+    last_writer: Option<[u32; 3]>,
 }
 
 impl Run<'_> {
     /// `repetition` counts from 1.
     fn take_steps(&mut self, steps: &[Step], repetition: Option<u64>) -> Result<(), Failure> {
         for step in steps {
-            if let Some((isolation, _)) =
-                self.limit.filter(|(isolation, started)| started.elapsed() > isolation.timeout)
-            {
-                return Err(isolation.timed_out());
+            if let Some((_, timeout)) = self.limit.filter(|(started, timeout)| started.elapsed() > *timeout) {
+                self.stopped.get_or_insert_with(|| {
+                    timed_out(timeout).note("if it is only slow, raise `--timeout`").into()
+                });
+            }
+            if self.stopped.is_some() {
+                break;
             }
             match step {
                 Step::Write { at, bytes, mask } => {
@@ -158,6 +247,9 @@ impl Run<'_> {
                 Step::Repeat { count, steps } => {
                     for repetition in 1..=*count {
                         self.take_steps(steps, Some(repetition))?;
+                        if self.stopped.is_some() {
+                            break;
+                        }
                     }
                 }
             }
@@ -166,26 +258,29 @@ impl Run<'_> {
     }
 
     fn dispatch(&mut self, position: usize) -> Result<(), Failure> {
-        let prepared @ Prepared { instrumented, .. } = &self.prepared[position];
-        self.mirror.dispatch(prepared)?;
+        let logged = self.mirror.dispatch(position, &self.changeable[position])?;
         self.dispatch_count += 1;
-        let Some(log) = instrumented.log else { return Ok(()) };
-        let logged = instrumented.read_log(&self.mirror.take_log(log.size)?);
-        if let Some(faults) = logged.faults.map(Error::from) {
-            let is_one_of_several = self.prepared.len() > 1 || self.dispatch_count > 1;
-            let note = format!("this was in dispatch {}", self.dispatch_count);
-            self.findings.entry(position).or_insert(if is_one_of_several {
-                faults.note(note)
-            } else {
-                faults
-            });
+        let is_one_of_several = self.changeable.len() > 1 || self.dispatch_count > 1;
+        let placed = |error| match is_one_of_several {
+            true => Error::from(error).note(format!("this was in dispatch {}", self.dispatch_count)),
+            false => Error::from(error),
+        };
+        if let Some(faults) = logged.faults {
+            self.findings.entry(position).or_insert_with(|| placed(faults));
+        }
+        self.stopped = logged.stopped.map(placed);
+        self.last_writer = logged.last_writer.or(self.last_writer);
+        let has_room_to_print = self.printed.len() + logged.printed.len() <= MAX_PRINTED_BYTES;
+        self.has_overflowed |= logged.has_overflowed || !has_room_to_print;
+        if has_room_to_print {
+            self.printed += &logged.printed;
         }
         if logged.seen.is_empty() {
             return Ok(());
         }
         self.logged_bytes += logged.seen.iter().map(|seen| seen.bytes.len().max(4)).sum::<usize>();
         let has_room = self.dispatched.is_empty() || self.logged_bytes <= LOG_BYTES as usize;
-        self.has_overflowed |= logged.has_overflowed || !has_room;
+        self.has_overflowed |= !has_room;
         if has_room {
             self.dispatched.push(Dispatched {
                 number: self.dispatch_count,
@@ -229,34 +324,4 @@ fn unreached_watches(outcome: &Outcome, options: &Options) -> Vec<String> {
     // A trace also watches the ids that nobody has asked for by name.
     ids.retain(|id| !options.trace || named.contains(id.trim_start_matches('%')));
     ids.iter().map(|id| format!("`{id}` was never reached{by_whom}, so it has no value to show")).collect()
-}
-
-/// A device that holds buffers and runs nothing. The buffer at position N has the address N + 1 times 2^32.
-struct MemoryOnly(Job);
-
-impl Device for MemoryOnly {
-    fn name(&self) -> String {
-        "no device".into()
-    }
-
-    fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
-        Ok((buffer as u64 + 1) << 32)
-    }
-
-    fn write(&mut self, position: usize, offset: u64, bytes: &[u8]) -> Result<(), Failure> {
-        let buffer = &mut self.0.buffers[position];
-        buffer.bytes.resize(buffer.size as usize, 0);
-        let place = buffer.bytes.get_mut(offset as usize..offset as usize + bytes.len());
-        place
-            .map(|place| place.copy_from_slice(bytes))
-            .ok_or_else(|| failure!("a write lies outside buffer {position}"))
-    }
-
-    fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure> {
-        Ok(self.0.buffers[buffer].bytes.iter().skip(range.start).take(range.len()).copied().collect())
-    }
-
-    fn dispatch(&mut self, _: usize, _: [u32; 3]) -> Result<(), Failure> {
-        Ok(())
-    }
 }

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 use std::ops::Range;
 
-use super::prepare::{Numbering, Prepared};
+use super::backend::{Backend, Numbering};
 use super::{BufferId, Memory, Pointer};
-use crate::driver::{Device, DriverOutput};
+use crate::driver::DriverOutput;
 use crate::error::Failure;
+use crate::program::{Logged, Probe};
 
 /// Moving fewer bytes than this costs less than asking the device again for the next expectation.
 const WORTH_LEAVING_BYTES: usize = 1 << 20;
 
 pub(super) struct Mirror<'d> {
-    device: Box<dyn Device + 'd>,
+    device: Box<dyn Backend + 'd>,
     numbering: Numbering,
     /// A buffer is right here only if it is among `current`.
     pub memory: Memory,
@@ -21,14 +22,12 @@ pub(super) struct Mirror<'d> {
     /// The bytes that the host has changed and the device does not have yet.
     unsent: BTreeMap<BufferId, Range<usize>>,
     addresses: HashMap<BufferId, u64>,
-    /// How many bytes of the log the last dispatch has left in use.
-    log_length: usize,
 }
 
 impl<'d> Mirror<'d> {
     /// The device has the contents, and `memory` only the groups.
     pub fn new(
-        mut device: Box<dyn Device + 'd>,
+        mut device: Box<dyn Backend + 'd>,
         numbering: Numbering,
         memory: Memory,
         addressed: impl IntoIterator<Item = BufferId>,
@@ -37,15 +36,7 @@ impl<'d> Mirror<'d> {
         for buffer in addressed {
             addresses.insert(buffer, device.address(numbering.position(buffer))?);
         }
-        Ok(Self {
-            device,
-            numbering,
-            memory,
-            current: HashSet::new(),
-            unsent: BTreeMap::new(),
-            addresses,
-            log_length: 0,
-        })
+        Ok(Self { device, numbering, memory, current: HashSet::new(), unsent: BTreeMap::new(), addresses })
     }
 
     pub fn address_of(&self, pointer: Pointer) -> u64 {
@@ -93,7 +84,8 @@ impl<'d> Mirror<'d> {
         Ok(&mut self.memory[at.buffer][range])
     }
 
-    pub fn dispatch(&mut self, prepared: &Prepared) -> Result<(), Failure> {
+    /// The dispatch at `position` may change the buffers in `changeable`, and any that has an address.
+    pub fn dispatch(&mut self, position: usize, changeable: &[BufferId]) -> Result<Logged, Failure> {
         for (buffer, range) in mem::take(&mut self.unsent).into_iter().filter(|(_, range)| !range.is_empty())
         {
             self.device.write(
@@ -102,27 +94,18 @@ impl<'d> Mirror<'d> {
                 &self.memory[buffer][range],
             )?;
         }
-        if self.log_length > 0 {
-            self.device.write(self.numbering.log(), 0, &vec![0; mem::take(&mut self.log_length)])?;
-        }
-        for buffer in prepared.changeable.iter().chain(self.addresses.keys()) {
+        for buffer in changeable.iter().chain(self.addresses.keys()) {
             self.current.remove(buffer);
         }
-        self.device.dispatch(prepared.pipeline, prepared.groups)
-    }
-
-    /// The log of the last dispatch, which may lack trailing zeros. The next dispatch starts with an empty one.
-    pub fn take_log(&mut self, size: u64) -> Result<Vec<u8>, Failure> {
-        let log = self.device.read(self.numbering.log(), 0..size as usize)?;
-        self.log_length = log.len();
-        Ok(log)
+        self.device.dispatch(position)
     }
 
     /// Fetches every buffer, and closes the device.
-    pub fn finish(mut self) -> Result<(Memory, DriverOutput), Failure> {
+    pub fn finish(mut self) -> Result<(Memory, DriverOutput, Vec<Vec<Probe>>), Failure> {
         for position in 0..self.numbering.buffers.len() {
             self.fetch(self.numbering.buffers[position].0)?;
         }
-        Ok((self.memory, self.device.close()?))
+        let (output, probes) = self.device.close()?;
+        Ok((self.memory, output, probes))
     }
 }

@@ -1,14 +1,18 @@
 //! A run as a list of steps on numbered buffers.
 //!
-//! `inputs` makes a [`Plan`] from flags, and `script` makes one from an Amber script. `prepare` turns its dispatches into a
-//! driver's job, and `execute` takes the steps on a device. Neither knows where the plan came from.
+//! `inputs` makes a [`Plan`] from flags, and `script` makes one from an Amber script. `execute` takes the steps on a
+//! `backend`, which is the executor (`on_executor`) or a driver (`on_driver`). None of these knows where the plan came from.
 
+mod backend;
 mod execute;
 mod mirror;
-mod prepare;
+mod on_driver;
+mod on_executor;
+mod requirements;
 
 pub use execute::Finished;
 pub(crate) use execute::{execute, execute_without_device};
+pub use on_executor::built_in_device;
 
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut, Range};
@@ -16,7 +20,7 @@ use std::ops::{Index, IndexMut, Range};
 use crate::Error;
 use crate::driver::{Requirement, Subgroups};
 use crate::inputs::Scope;
-use crate::program::{Program, Variable};
+use crate::program::{Api, Program, Variable};
 
 /// The limit on the bytes of all buffers together.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -39,6 +43,12 @@ pub(crate) struct Plan {
     /// Whether a device will do that does not promise all that the modules ask for, such as how invocations reconverge.
     pub accepts_caveats: bool,
     pub warnings: Vec<String>,
+}
+
+impl Plan {
+    fn api(&self) -> Api {
+        self.dispatches.first().map_or(Api::Vulkan, |dispatch| dispatch.program.api())
+    }
 }
 
 /// The contents of all buffers, in groups. A group is one buffer, or an array of buffers.
@@ -125,6 +135,14 @@ pub(crate) struct Dispatch {
     pub inputs: Vec<(Variable, Vec<BufferRange>)>,
 }
 
+impl Dispatch {
+    /// The buffers that it may change through its bindings. `NonWritable` ones count, since a module may break that promise.
+    fn changeable(&self) -> Vec<BufferId> {
+        let storage = self.inputs.iter().filter(|(variable, _)| variable.delivery.is_storage());
+        storage.flat_map(|(_, ranges)| ranges).map(|range| range.buffer).collect()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct BufferRange {
     pub buffer: BufferId,
@@ -140,10 +158,13 @@ impl BufferRange {
         Self { buffer, offset: 0, dynamic_offset: None, size: None }
     }
 
+    fn start(self) -> u64 {
+        self.offset.saturating_add(self.dynamic_offset.unwrap_or(0).into())
+    }
+
     /// Its size, which is 0 if it starts past the end of its buffer.
     pub fn size_in(self, memory: &Memory) -> u64 {
-        let start = self.offset.saturating_add(self.dynamic_offset.unwrap_or(0).into());
-        self.size.unwrap_or((memory[self.buffer].len() as u64).saturating_sub(start))
+        self.size.unwrap_or((memory[self.buffer].len() as u64).saturating_sub(self.start()))
     }
 }
 

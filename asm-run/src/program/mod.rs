@@ -1,4 +1,4 @@
-//! Prepares a module for a driver: finds its inputs and what it needs of a device, and adds the code that watches it.
+//! Prepares a module for a run: finds its inputs and what it needs of a device, and adds the code that watches it.
 //!
 //! 1. [`Program::read`] reads and checks the module, chooses its version and entry point, and refuses inputs that no
 //!    flag can supply (`read`, `version`, `entry`).
@@ -9,6 +9,8 @@
 //! 4. [`Program::instrument`] adds the logging and the index checks (`watch`), lists what the device must have
 //!    (`needs`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
 //! 5. After the run, [`Instrumented::read_log`] turns the log into values and diagnostics.
+//!
+//! For the executor, `Program::lower` takes the place of the last two.
 //!
 //! `inputs` and `script` take the first three steps as they make a plan, and `plan` takes the others as it runs one.
 
@@ -37,6 +39,7 @@ pub use variables::{ArgumentPassing, Count, Delivery, Variable};
 pub use watch::{
     Instrumented, LOG_BYTES, Launch, LogBuffer, Logged, PartPath, Probe, Seen, VariableExtent, Watching,
 };
+pub(crate) use watch::{Lowered, Sizes};
 
 use serde::{Deserialize, Serialize};
 
@@ -167,6 +170,11 @@ impl Program {
 
     fn source(&self) -> Source<'_> {
         self.module.source()
+    }
+
+    /// An error at a place in the module.
+    pub(crate) fn error(&self, code: Code, span: Span, message: Message) -> Error {
+        Error::at(&self.module.input(), code, span, message)
     }
 
     fn refuse(&self, span: Span, message: Message) -> Error {

@@ -108,7 +108,7 @@ impl<'r> Script<'r> {
 
     /// Compiles the shaders, and takes the steps.
     pub fn run(&self, options: &Options, tools: &Tools) -> Result<Finished, Error> {
-        run_plan(&|| self.plan(options, tools), options)
+        run_plan(&|options| self.plan(options, tools), options)
     }
 
     /// For tests and fuzzing: as [`Self::run`], but a dispatch changes nothing.

@@ -70,8 +70,8 @@ fn steps_between(first: View<'_>, second: View<'_>) -> Option<u64> {
 }
 
 /// Which numbers may differ from the expected ones.
-#[derive(Clone, Copy)]
-pub(crate) enum Leeway {
+#[derive(Clone, Copy, Debug)]
+pub enum Leeway {
     /// None may. Zeros differ by their sign, and raw bytes by any bit.
     Exact,
     /// Integers stay exact, since a tolerance for rounding errors would hide a wrong count.
@@ -116,8 +116,7 @@ impl Differences {
 
 /// Lists where `found` differs from `expected`. `None` if it does not.
 pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Leeway) -> Option<Failure> {
-    let mut walk =
-        Walk { path: Path { root: name, steps: Vec::new() }, leeway, differences: Differences::default() };
+    let mut walk = Walk::new(name, leeway, false);
     match found {
         View::Part { shape, bytes, .. } => {
             for encoded in expected {
@@ -136,13 +135,42 @@ pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Le
     (!lines.is_empty()).then(|| failure!("`{name}` is not what is expected").notes(lines))
 }
 
+/// Where the values of two devices differ.
+pub(crate) struct Disagreement<'a> {
+    pub lines: Vec<String>,
+    /// The first scalar, on the executor.
+    pub first: Option<View<'a>>,
+}
+
+/// `None` if they agree. Addresses are not compared, since each device has its own.
+pub(crate) fn disagreement<'a>(
+    name: &'a str,
+    on_executor: View<'a>,
+    on_driver: View<'a>,
+    leeway: Leeway,
+) -> Option<Disagreement<'a>> {
+    let mut walk = Walk::new(name, leeway, true);
+    walk.compare(on_executor, on_driver, &Encoded::default());
+    let lines = walk.differences.into_lines();
+    (!lines.is_empty()).then_some(Disagreement { lines, first: walk.first })
+}
+
 struct Walk<'a> {
     path: Path<'a>,
     leeway: Leeway,
+    /// Whether the expected value is that of a driver.
+    is_between_devices: bool,
     differences: Differences,
+    /// The first scalar that differs.
+    first: Option<View<'a>>,
 }
 
 impl<'a> Walk<'a> {
+    fn new(name: &'a str, leeway: Leeway, is_between_devices: bool) -> Self {
+        let path = Path { root: name, steps: Vec::new() };
+        Self { path, leeway, is_between_devices, differences: Differences::default(), first: None }
+    }
+
     fn compare_buffer(&mut self, shape: &'a Shape, bytes: &'a [u8], expected: &'a Encoded) {
         let count_before = self.differences.count;
         self.compare(View::of(shape, bytes), View::of(shape, &expected.bytes), expected);
@@ -175,6 +203,8 @@ impl<'a> Walk<'a> {
         };
         match (found.level(), expected.level()) {
             _ if encoded.is_open(expected) => {}
+            _ if self.is_between_devices && matches!(found, View::Part { shape, .. } if shape.is_address) => {
+            }
             (Level::Number(number), Level::Number(expected_number)) => {
                 let is_met = match (self.leeway, number) {
                     (Leeway::Integers(tolerance), Number::Integer(_)) => {
@@ -185,7 +215,12 @@ impl<'a> Walk<'a> {
                     }
                     _ => is_same(number, expected_number),
                 };
-                if !is_met {
+                if !is_met && self.is_between_devices {
+                    self.first.get_or_insert(found);
+                    self.report(|| {
+                        format!("is {number} on the executor, and {expected_number} on the driver")
+                    });
+                } else if !is_met {
                     self.report(|| format!("is {number}, expected {expected_number}"));
                 } else if matches!(self.leeway, Leeway::Exact)
                     && found.bits() != expected.bits()

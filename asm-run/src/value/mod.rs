@@ -11,8 +11,8 @@ mod text;
 mod view;
 mod write;
 
-pub use compare::Tolerance;
-pub(crate) use compare::{Differences, Leeway, compares_a_number, differences};
+pub(crate) use compare::{Differences, compares_a_number, differences, disagreement};
+pub use compare::{Leeway, Tolerance};
 pub use encode::Input;
 pub(crate) use encode::{AddressValue, Encoded, Encoder, OTHER_TYPE, too_few_bytes, typed_misfit};
 pub(crate) use literal::integer;

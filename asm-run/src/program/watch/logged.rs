@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::Instrumented;
 use super::bounds::{Bound, BoundedValue, Length};
 use super::log::*;
-use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
+use crate::program::Program;
+use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Span};
+use spirv_asm_core::id::Id;
 use spirv_asm_core::number::sign_extended;
 
 /// What the added code has written.
@@ -17,6 +19,12 @@ pub struct Logged {
     pub has_overflowed: bool,
     /// An error for each index that lay outside its array.
     pub faults: Option<Error>,
+    /// The rest comes only from the executor. This is what a kernel's `printf` has printed.
+    pub printed: String,
+    /// Set if the time ran out. It then has the faults too.
+    pub stopped: Option<Error>,
+    /// The invocation that last wrote to the byte that is watched.
+    pub last_writer: Option<[u32; 3]>,
 }
 
 /// One execution of a probe.
@@ -26,6 +34,48 @@ pub struct Seen {
     /// The global invocation id.
     pub invocation: [u32; 3],
     pub bytes: Vec<u8>,
+    /// On the executor, how many were logged before it in the dispatch.
+    pub turn: usize,
+}
+
+/// An access out of bounds, as a driver's log or the executor has found it.
+pub(super) struct BadAccess {
+    /// Such as "index 4 is outside an array of length 4".
+    pub what: String,
+    /// The variable or the argument, where that is known.
+    pub root: Option<Id>,
+    pub span: Span,
+    /// The access, if `span` is in another instruction.
+    pub access: Option<Span>,
+    /// The first that does it, and how many do.
+    pub invocation: [u32; 3],
+    pub invocations: u64,
+    pub is_count_complete: bool,
+}
+
+impl BadAccess {
+    pub fn report(self, program: &Program, log: &mut Log) {
+        log.error(Code::OUT_OF_BOUNDS, self.span, || {
+            let [x, y, z] = self.invocation;
+            let within =
+                self.root.map(|root| format!(" in {}", program.source().name(root))).unwrap_or_default();
+            let mut message = Message::new(format!("{}{within}, in invocation {x},{y},{z}", self.what));
+            if let Some(access) = self.access {
+                message = message.related(access, "memory is reached through it here");
+            }
+            let at_least = if self.is_count_complete { "" } else { "at least " };
+            match self.invocations - 1 {
+                0 => message,
+                1 => message.note(format!("{at_least}1 more invocation does the same")),
+                others => message.note(format!("{at_least}{others} more invocations do the same")),
+            }
+        });
+    }
+}
+
+pub(super) fn bad_index(index: i128, noun: &str, length: Option<u64>) -> String {
+    let length = length.map(|length| format!(" of length {length}")).unwrap_or_default();
+    format!("index {index} is outside {noun}{length}")
 }
 
 #[derive(Clone, Copy)]
@@ -60,12 +110,18 @@ impl Instrumented {
             {
                 let count = probe.shapes.iter().map(|shape| shape.size as usize / 4).sum();
                 let bytes = words.by_ref().take(count).flat_map(u32::to_le_bytes).collect();
-                seen.push(Seen { probe: number as usize, invocation: self.global_id(invocation), bytes });
+                seen.push(Seen {
+                    probe: number as usize,
+                    invocation: self.global_id(invocation),
+                    bytes,
+                    turn: 0,
+                });
                 let has_follower = self.probes.get(number as usize + 1).is_some_and(|next| next.follows);
                 next = if has_follower && words.len() > 0 { Some(number + 1) } else { words.next() };
             }
         }
-        Logged { seen, has_overflowed: word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS, faults: self.faults(&word) }
+        let has_overflowed = word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS;
+        Logged { seen, has_overflowed, faults: self.faults(&word), ..Logged::default() }
     }
 
     fn faults(&self, word: &dyn Fn(u32) -> u32) -> Option<Error> {
@@ -85,20 +141,21 @@ impl Instrumented {
         let mut log = Log::strict();
         for (first, invocations) in by_bound.into_values() {
             let bound = &self.bounds[first.bound];
-            let at_least = if count > MOST_FAULTS { "at least " } else { "" };
-            log.error(Code::OUT_OF_BOUNDS, bound.span, || {
-                let message = self.describe(bound, first);
-                match invocations - 1 {
-                    0 => message,
-                    1 => message.note(format!("{at_least}1 more invocation does the same")),
-                    others => message.note(format!("{at_least}{others} more invocations do the same")),
-                }
-            });
+            let access = BadAccess {
+                what: self.describe(bound, first),
+                root: bound.root,
+                span: bound.span,
+                access: bound.access,
+                invocation: self.global_id(first.invocation),
+                invocations,
+                is_count_complete: count <= MOST_FAULTS,
+            };
+            access.report(&self.program, &mut log);
         }
         log.finish(&self.program.module.input()).err()
     }
 
-    fn describe(&self, bound: &Bound, fault: Fault) -> Message {
+    fn describe(&self, bound: &Bound, fault: Fault) -> String {
         let (length, index_bits) = match (bound.length, bound.subject) {
             (Length::Known(length), _) => (Some(length), fault.index),
             (Length::Measured(..), BoundedValue::Index { width: ..=32, .. }) => {
@@ -120,15 +177,7 @@ impl Instrumented {
                 ("an array", if starts_outside { first } else { furthest.div_euclid(stride.into()) })
             }
         };
-        let [x, y, z] = self.global_id(fault.invocation);
-        let length = length.map(|length| format!(" of length {length}")).unwrap_or_default();
-        let within =
-            bound.root.map(|root| format!(" in {}", self.program.source().name(root))).unwrap_or_default();
-        let text = format!("index {index} is outside {noun}{length}{within}, in invocation {x},{y},{z}");
-        match bound.access {
-            Some(span) => Message::new(text).related(span, "memory is reached through it here"),
-            None => Message::new(text),
-        }
+        bad_index(index, noun, length)
     }
 
     fn global_id(&self, position: u32) -> [u32; 3] {

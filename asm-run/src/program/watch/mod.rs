@@ -6,10 +6,13 @@
 //!    author's blocks, to branch around a bad access; any other code that branches is in an added function.
 //! 3. The result is checked again, so a bug in these steps gives an error and not a driver's crash.
 //! 4. After the run, `logged` reads the log.
+//!
+//! The executor needs no added code. `executed` gives it the same probes, and reads its report.
 
 mod bounds;
 mod code;
 mod ending;
+mod executed;
 mod find_bounds;
 mod flatten;
 mod flushes;
@@ -24,6 +27,7 @@ mod skips;
 mod state;
 mod wanted;
 
+pub(crate) use executed::{Lowered, Sizes};
 pub use log::LOG_BYTES;
 pub use logged::{Logged, Seen};
 pub use part_path::PartPath;
@@ -94,6 +98,7 @@ pub struct Probe {
     /// The shapes of the values that it logs, which lie end to end. A watch has its value, then the computed indexes of `part`.
     pub shapes: Vec<Arc<Shape>>,
     follows: bool,
+    pub(crate) span: Span,
 }
 
 /// The buffer that the added code writes to. It must start as zeros.
@@ -263,6 +268,7 @@ impl Program {
             opcode: site.opcode,
             part: site.part.clone(),
             follows: site.follows,
+            span: site.span,
             line: line_of(site.span),
             source_line: source_line_of(site.span),
             shapes: site.samples.iter().map(|sample| sample.shape.clone()).collect(),
