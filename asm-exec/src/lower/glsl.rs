@@ -187,13 +187,17 @@ impl<'m> Lowering<'m> {
             Ok(Numbers::from_words(Scalar::Float(FloatFormat::F64), &chosen).parts)
         };
         match instruction {
-            Determinant => {
-                let matrix = self.square_matrix(operands.id(0)?)?;
-                Ok(vec![self.determinant(float, &matrix)?])
-            }
-            MatrixInverse => {
-                let matrix = self.square_matrix(operands.id(0)?)?;
-                self.inverse(float, &matrix)
+            Determinant | MatrixInverse => {
+                // Cofactors cancel, so they are computed with `f64`, and the result is rounded once.
+                let wide = FloatType::plain(FloatFormat::F64);
+                let mut matrix = self.square_matrix(operands.id(0)?)?;
+                matrix.numbers.parts =
+                    self.map(&conversions::float_to_float(float, wide, false), &[&first])?;
+                let exact = match instruction {
+                    Determinant => vec![self.determinant(wide, &matrix)?],
+                    _ => self.inverse(wide, &matrix)?,
+                };
+                self.map(&conversions::float_to_float(wide, float, false), &[&exact])
             }
             Length => Ok(vec![self.length(float, &first)?]),
             Distance => {

@@ -251,7 +251,8 @@ impl<'m> Lowering<'m> {
             (if gives_ballot { BALLOT_WORDS } else { 1 }, 32),
             move |group| {
                 if !gives_ballot {
-                    let are_equal = group.active.iter().all(|&other| agree(group, group.active[0], other));
+                    let are_equal =
+                        group.active[1..].iter().all(|&other| agree(group, group.active[0], other));
                     return group.give(0, |_, _| are_equal.into());
                 }
                 for word in 0..BALLOT_WORDS {

@@ -294,11 +294,14 @@ impl<'m> Lowering<'m> {
         }
         // The offsets of members are added together with the next index.
         let mut displacement = 0u64;
+        let mut ends_block = false;
         for &index in operands.ids.iter().skip(first + 1 + usize::from(has_step(operands.opcode))) {
             pointer.array = [Word::ZERO; 2];
             let (element, count, noun) = match *self.types.form(reached)? {
-                Form::Struct(_) => {
+                Form::Struct(ref members) => {
                     let member = self.constant(index.id)?;
+                    ends_block = (ends_block || self.types.is_buffer(reached, class))
+                        && member.wrapping_add(1) == members.len() as u64;
                     let offset;
                     (reached, offset, pointer.strides) = self.types.member_layout(reached, class, member)?;
                     displacement = displacement.wrapping_add(offset);
@@ -330,7 +333,16 @@ impl<'m> Lowering<'m> {
                 };
             } else {
                 let (stride, strides) = self.types.element_layout(reached, class, pointer.strides)?;
-                let length = count.unwrap_or_else(|| self.runtime_length(pointer, displacement, stride));
+                let length = match count {
+                    // Without checks, what ends a block also reaches the rest of its buffer, as it does on a driver.
+                    Some(count) if ends_block && !self.launch.checks_bounds => {
+                        let room = self.runtime_length(pointer, displacement, stride);
+                        self.compute(&IntegerType::unsigned(32).maximum(), &[count, room].map(Number::from))
+                            .low
+                    }
+                    Some(count) => count,
+                    None => self.runtime_length(pointer, displacement, stride),
+                };
                 let array = self.array_at(pointer, displacement, length, stride);
                 pointer = Pointer {
                     array,
@@ -340,6 +352,7 @@ impl<'m> Lowering<'m> {
                 displacement = 0;
             }
             reached = element;
+            ends_block = false;
         }
         Ok(self.stepped(pointer, Number::of(displacement), 1))
     }

@@ -291,15 +291,16 @@ impl<'m> Types<'m> {
         Ok(())
     }
 
-    /// Whether it is an array of buffers, when it lies in this class.
-    pub fn is_array_of_buffers(&self, id: Id, class: StorageClass) -> bool {
-        let Ok(&(Form::List(List { element, .. }) | Form::RuntimeArray { element })) = self.form(id) else {
-            return false;
-        };
+    /// Whether it is the block of a buffer, when it lies in this class.
+    pub fn is_buffer(&self, id: Id, class: StorageClass) -> bool {
         matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer)
             && [Decoration::Block, Decoration::BufferBlock]
                 .into_iter()
-                .any(|kind| self.launch.decorations.has(element, kind))
+                .any(|kind| self.launch.decorations.has(id, kind))
+    }
+
+    pub fn is_array_of_buffers(&self, id: Id, class: StorageClass) -> bool {
+        matches!(self.form(id), Ok(&(Form::List(List { element, .. }) | Form::RuntimeArray { element })) if self.is_buffer(element, class))
     }
 }
 

@@ -95,7 +95,8 @@ fn subgroup_size(Dispatch { subgroups, local, .. }: &Dispatch) -> Option<u32> {
         Some(SubgroupSize::Exactly(size)) => Some(size),
         Some(SubgroupSize::Smallest) => Some(1),
         Some(SubgroupSize::Largest) => Some(MAX_SUBGROUP_SIZE),
-        None => subgroups.are_full.then(|| full_subgroup_size(*local)),
+        // Some of Khronos's scripts ask for full subgroups with a width that no device could fill, and assume at least a quad.
+        None => subgroups.are_full.then(|| full_subgroup_size(*local)).filter(|&size| size >= 4),
     }
 }
 
