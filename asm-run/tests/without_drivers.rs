@@ -15,6 +15,12 @@ fn on_first_driver() -> Runner {
 }
 
 #[test]
+fn the_executor_still_runs() {
+    let outcome = on_first_driver().device("builtin").run_file("halvings", HALVINGS).unwrap();
+    assert_eq!(outcome.value("data"), Some(json!([0, 3, 4, 9])));
+}
+
+#[test]
 fn opening_a_driver_names_the_feature() {
     let error = on_first_driver().run_file("halvings", HALVINGS).unwrap_err();
     assert!(error.to_string().contains("without its feature `drivers`"), "{error}");

@@ -92,7 +92,7 @@ fn main() -> Result<(), Error> {
     let mut particles = fountain(6);
     let mut picture = [[' '; COLUMNS]; ROWS];
     for _ in 0..100 {
-        particles = advance(&particles)?;
+        particles = advance(Runner::new(), &particles)?;
         for particle in &particles {
             draw(particle, &mut picture);
         }
@@ -114,9 +114,9 @@ fn fountain(count: u16) -> Vec<Particle> {
 }
 
 /// Runs the shader once.
-fn advance(particles: &[Particle]) -> Result<Vec<Particle>, Error> {
+fn advance(runner: Runner, particles: &[Particle]) -> Result<Vec<Particle>, Error> {
     let groups = (particles.len() as u32).div_ceil(shader::LOCAL_SIZE[0]);
-    let outcome = Runner::new()
+    let outcome = runner
         .input(bindings::WORLD, &WORLD)
         .input(bindings::PARTICLES, &Particles { all: particles })
         .input(shader::PUSH_CONSTANTS, &STEP)

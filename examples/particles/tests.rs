@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use spirv_asm_run::Runner;
+
 use super::{Particle, STEP, WORLD, advance, fountain};
 
 fn advance_on_cpu(particle: &Particle) -> Particle {
@@ -15,8 +17,17 @@ fn advance_on_cpu(particle: &Particle) -> Particle {
 }
 
 #[test]
+fn each_step_on_the_executor_is_that_of_the_cpu() {
+    compare_steps("builtin");
+}
+
+#[test]
 #[ignore = "needs a Vulkan driver"]
-fn each_step_is_that_of_the_cpu() {
+fn each_step_on_a_driver_is_that_of_the_cpu() {
+    compare_steps("driver");
+}
+
+fn compare_steps(device: &str) {
     // The last workgroup is not full, and the particles that start downwards bounce in different steps.
     let mut particles = fountain(150);
     for (index, particle) in (0_u16..).zip(&mut particles) {
@@ -27,7 +38,7 @@ fn each_step_is_that_of_the_cpu() {
     let mut bounces = 0;
     for _ in 0..5 {
         let expected = Vec::from_iter(particles.iter().map(advance_on_cpu));
-        particles = advance(&particles).unwrap();
+        particles = advance(Runner::new().device(device), &particles).unwrap();
         assert_eq!(particles.len(), expected.len());
         for (actual, expected) in particles.iter().zip(&expected) {
             let numbers = |particle: &Particle| [particle.position, particle.velocity].concat().into_iter();

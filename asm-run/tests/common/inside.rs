@@ -1,11 +1,12 @@
-//! Watches, prints and bounds, which work alike on both kinds of driver.
+//! Watches, prints and bounds, which work alike for shaders and kernels, on the executor and on a driver.
 
 use serde_json::{Value, json};
 use spirv_asm_run::{Outcome, Runner};
 
 use crate::KIND;
+use crate::device::{Device, on_each_device};
 
-/// How a text for one kind of driver gets a buffer of numbers, `%data`, and its invocation's `%x`.
+/// How the text of a shader or a kernel gets a buffer of numbers, `%data`, and its invocation's `%x`.
 pub struct Kind {
     /// It takes four lines at most.
     pub preamble: &'static str,
@@ -39,9 +40,8 @@ const COLLATZ: &str = "%slot = ELEMENT %x
     %down = OpLabel  %n = OpShiftRightLogical _ %n 1  OpBranch %test
     %done = OpLabel  OpStore %slot %steps";
 
-#[test]
-#[ignore = "needs a driver"]
-fn a_watch_in_a_loop_shows_each_assignment_in_order() {
+on_each_device!(a_watch_in_a_loop_shows_each_assignment_in_order, driver: "needs a driver");
+fn a_watch_in_a_loop_shows_each_assignment_in_order(device: Device) {
     let (mut expected, mut steps) = (Vec::new(), Vec::new());
     for (x, mut n) in (0..).zip(1..=40) {
         let before = expected.len();
@@ -53,7 +53,7 @@ fn a_watch_in_a_loop_shows_each_assignment_in_order() {
         }
         steps.push(expected.len() - before - 1);
     }
-    let runner = Runner::new().set("data", "1..=40").groups([40, 1, 1]);
+    let runner = device.runner().set("data", "1..=40").groups([40, 1, 1]);
     let run = |runner: Runner| {
         let outcome = runner.run_file("collatz", KIND.text("", COLLATZ)).unwrap();
         assert_eq!((outcome.value("data").unwrap(), outcome.has_overflowed()), (json!(steps), false));
@@ -67,10 +67,9 @@ fn a_watch_in_a_loop_shows_each_assignment_in_order() {
     assert_eq!(run(runner.trace(true).invocation([26, 0, 0])), expected);
 }
 
+on_each_device!(no_value_is_lost_between_flushes, driver: "needs a driver");
 /// More words than an invocation gathers at once, in a function that a loop calls.
-#[test]
-#[ignore = "needs a driver"]
-fn no_value_is_lost_between_flushes() {
+fn no_value_is_lost_between_flushes(device: Device) {
     let mix = format!(
         "%mix = OpFunction %uint Pure _  %v = OpFunctionParameter %uint {} OpReturnValue %v  OpFunctionEnd",
         "%v = OpIAdd _ %v 3 ".repeat(300)
@@ -87,7 +86,8 @@ fn no_value_is_lost_between_flushes() {
         );
         w += 950;
     }
-    let outcome = Runner::new()
+    let outcome = device
+        .runner()
         .set("data", "[0]")
         .watch("v")
         .watch("w")
@@ -96,13 +96,13 @@ fn no_value_is_lost_between_flushes() {
     assert_eq!(values(&outcome), expected);
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn a_full_log_says_so_and_changes_no_result() {
+on_each_device!(a_full_log_says_so_and_changes_no_result, driver: "needs a driver");
+fn a_full_log_says_so_and_changes_no_result(device: Device) {
     let body = "%slot = ELEMENT %x  %i = OpCopyObject %uint 0
         %again = OpLabel  %i = OpIAdd _ %i 1  %more = OpULessThan _ %i 600000  OpBranchConditional %more %again %done
         %done = OpLabel  OpStore %slot %i";
-    let outcome = Runner::new()
+    let outcome = device
+        .runner()
         .set("data", "zeros:2")
         .groups([2, 1, 1])
         .watch("i")
@@ -114,9 +114,8 @@ fn a_full_log_says_so_and_changes_no_result() {
     assert_eq!(outcome.watched().count(), 1 << 20);
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn a_watch_shows_any_type_and_what_a_variable_is_given() {
+on_each_device!(a_watch_shows_any_type_and_what_a_variable_is_given, driver: "needs a driver");
+fn a_watch_shows_any_type_and_what_a_variable_is_given(device: Device) {
     let body = "%cells = OpVariable %_ptr_Function__arr_float_uint_2 Function
         %byte = OpUConvert %uchar %uint_456  %long = OpIMul %ulong %ulong_4294967296 3  %double = OpFDiv %f64 1 3
         %vector = OpCompositeConstruct %v3float 0.1 inf 2  %flag = OpIEqual _ %x 0
@@ -124,8 +123,9 @@ fn a_watch_shows_any_type_and_what_a_variable_is_given() {
         %all = OpCompositeConstruct %All %byte %long %vector %double
         OpStore %cells %nothing  %cell = OpAccessChain _ %cells 1  OpStore %cell 2.5";
     let declarations = r#"%f64 = OpTypeFloat 64  %All = OpTypeStruct %uchar %ulong %v3float %f64  %nothing = OpConstantNull %_arr_float_uint_2"#;
-    let runner =
-        ["flag", "halves", "all", "cells"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
+    let runner = ["flag", "halves", "all", "cells"]
+        .into_iter()
+        .fold(device.runner().set("data", "[0]"), Runner::watch);
     let outcome = runner.run_file("types", KIND.text(declarations, body)).unwrap();
     let all = json!([200, 3_u64 << 32, [0.1, "inf", 2.0], 1.0 / 3.0]);
     assert_eq!(
@@ -134,14 +134,14 @@ fn a_watch_shows_any_type_and_what_a_variable_is_given() {
     );
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn debug_printf_prints_as_c_does() {
+on_each_device!(debug_printf_prints_as_c_does, driver: "needs a driver");
+fn debug_printf_prints_as_c_does(device: Device) {
     let declarations = r#"%printf = OpExtInstImport "NonSemantic.DebugPrintf"  %format = OpString "%03u %d %#x: %5.2f%% [%v2g] %ul!"  %plain = OpString "done""#;
     let body = "%minus = OpISub _ %x 2  %pair = OpCompositeConstruct %v2float 0.5 1e10
         %p = OpExtInst %void %printf DebugPrintf %format %x %minus %uint_255 %float_3_14159 %pair %ulong_5000000000
         %q = OpExtInst %void %printf DebugPrintf %plain";
-    let outcome = Runner::new()
+    let outcome = device
+        .runner()
         .set("data", "[0]")
         .groups([2, 1, 1])
         .run_file("print", KIND.text(declarations, body))
@@ -150,9 +150,8 @@ fn debug_printf_prints_as_c_does() {
     assert_eq!(outcome.printed(), [line("000 -2"), "done".into(), line("001 -1"), "done".into()]);
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn an_index_outside_its_array_is_reported_once_memory_is_reached_through_it() {
+on_each_device!(an_index_outside_its_array_is_reported_once_memory_is_reached_through_it, driver: "needs a driver");
+fn an_index_outside_its_array_is_reported_once_memory_is_reached_through_it(device: Device) {
     let body = |limit| {
         format!(
             "%own = OpVariable %_ptr_Function__arr_uint_uint_4 Function  %slot = ELEMENT %x
@@ -161,7 +160,7 @@ fn an_index_outside_its_array_is_reported_once_memory_is_reached_through_it() {
         )
     };
     let run = |data, limit| {
-        Runner::new().set("data", data).groups([8, 1, 1]).run_file("bounds", KIND.text("", &body(limit)))
+        device.runner().set("data", data).groups([8, 1, 1]).run_file("bounds", KIND.text("", &body(limit)))
     };
     assert_eq!(run("[0, 3, 1]", 3).unwrap().value("data").unwrap(), json!([7, 7, 7]));
     let error = run("[0, 4, 1000000000]", 6).unwrap_err();
@@ -195,9 +194,8 @@ pub fn writes(outcome: &Outcome) -> String {
     Vec::from_iter(shown).join(" ")
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn a_written_part_has_the_path_that_sets_it() {
+on_each_device!(a_written_part_has_the_path_that_sets_it, driver: "needs a driver");
+fn a_written_part_has_the_path_that_sets_it(device: Device) {
     let declarations = r#"%Wrapped = OpTypeStruct %_arr_uint_uint_3  OpMemberName %Wrapped 0 "hidden"
         %Light = OpTypeStruct %uint %v3float %Wrapped  OpMemberName %Light 1 "colour"
         %Lights = OpTypeArray %Light %uint_4  %Pointer = OpTypePointer Workgroup %Lights
@@ -207,7 +205,7 @@ fn a_written_part_has_the_path_that_sets_it() {
         %red = OpAccessChain _ %copy 1 0  OpStore %red 0.5
         %cell = OpAccessChain _ %lights 3 2 0 %narrow  OpStore %cell 7
         %slot = ELEMENT %x  OpStore %slot 9";
-    let runner = Runner::new().set("data", "zeros:2").groups([2, 1, 1]).invocation([1, 0, 0]);
+    let runner = device.runner().set("data", "zeros:2").groups([2, 1, 1]).invocation([1, 0, 0]);
     let runner = ["lights", "light", "data"].into_iter().fold(runner, Runner::watch);
     let outcome = runner.run_file("parts", KIND.text(&declarations.replace('\n', ""), body)).unwrap();
     assert_eq!(
@@ -219,27 +217,25 @@ fn a_written_part_has_the_path_that_sets_it() {
     assert_eq!(last.to_string(), format!("line {}: %data[1] = 9, in invocation 1,0,0", BODY + 4));
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn a_path_that_is_too_long_is_shown_as_unknown() {
+on_each_device!(a_path_that_is_too_long_is_shown_as_unknown, driver: "needs a driver");
+fn a_path_that_is_too_long_is_shown_as_unknown(device: Device) {
     for (copies, expected) in [(63, "%data[0]=9"), (64, "%data[?]=9")] {
         let chain = String::from_iter((0..copies).map(|n| format!("%p{} = OpCopyObject _ %p{n} ", n + 1)));
         let text = KIND.text("", &format!("%p0 = ELEMENT %x  {chain} OpStore %p{copies} 9"));
-        let outcome = Runner::new().set("data", "[0]").watch("data").run_file("long", text).unwrap();
+        let outcome = device.runner().set("data", "[0]").watch("data").run_file("long", text).unwrap();
         assert_eq!(writes(&outcome), expected);
     }
 }
 
-#[test]
-#[ignore = "needs a driver"]
-fn each_watched_pointer_shows_every_write_through_it() {
+on_each_device!(each_watched_pointer_shows_every_write_through_it, driver: "needs a driver");
+fn each_watched_pointer_shows_every_write_through_it(device: Device) {
     let functions = "%read = OpFunction %uint None _  %from = OpFunctionParameter %_ptr_Function_uint  %got = OpLoad _ %from \
         OpReturnValue %got  OpFunctionEnd  %write = OpFunction %void None _  %to = OpFunctionParameter %_ptr_Function_uint \
         OpStore %to 6  OpReturn  OpFunctionEnd";
     let body = "%own = OpVariable %_ptr_Function_uint Function  %slot = ELEMENT %x  OpStore %slot 1
         %old = OpAtomicIAdd %uint %slot Device None 3
         OpStore %own 5  %five = OpFunctionCall _ %read %own  %done = OpFunctionCall _ %write %own  OpCopyMemory %slot %own";
-    let runner = ["data", "slot", "own"].into_iter().fold(Runner::new().set("data", "[0]"), Runner::watch);
+    let runner = ["data", "slot", "own"].into_iter().fold(device.runner().set("data", "[0]"), Runner::watch);
     let outcome = runner.run_file("writes", KIND.text(functions, body)).unwrap();
     assert_eq!(writes(&outcome), "%data[0]=1 %slot=1 %data[0]=4 %slot=4 %own=5 %own=6 %data[0]=6 %slot=6");
 }

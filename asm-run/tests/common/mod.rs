@@ -1,4 +1,4 @@
-//! What the tests of both kinds of driver share.
+//! What the tests of shaders and of kernels share.
 //!
 //! Each kind has a test program of its own. Lavapipe and PoCL bring different releases of LLVM, which crash
 //! in one process.

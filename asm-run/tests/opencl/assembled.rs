@@ -1,19 +1,18 @@
-//! Modules from the macro and from splices give the right numbers on an OpenCL driver.
+//! Kernels from the macro and from splices give the right numbers.
 
 use spirv_asm::{Linker, spirv_asm};
-use spirv_asm_run::Runner;
 
 use crate::common::support::{erfc_and_libclc, spirv_val};
 use crate::common::{bits, compiler, first_buffer, run_the_register_language};
+use crate::device::{Device, on_each_device};
 
 /// With a work-item for each word of the first buffer.
-fn run(module: &[u32], buffers: &[&[u32]]) -> Vec<u32> {
-    first_buffer(Runner::new().groups([buffers[0].len() as u32, 1, 1]), module, "arg", buffers)
+fn run(device: Device, module: &[u32], buffers: &[&[u32]]) -> Vec<u32> {
+    first_buffer(device.runner().groups([buffers[0].len() as u32, 1, 1]), module, "arg", buffers)
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver and spirv-val"]
-fn a_kernel_runs_on_opencl() {
+on_each_device!(a_kernel_runs, builtin: "needs spirv-val", driver: "needs an OpenCL driver and spirv-val");
+fn a_kernel_runs(device: Device) {
     const KERNEL: &[u32] = &spirv_asm! {
         #![target_env = "opencl2.1"]
         OpCapability Addresses  OpCapability Kernel  OpCapability Int64
@@ -41,18 +40,16 @@ fn a_kernel_runs_on_opencl() {
         OpFunctionEnd
     };
     spirv_val(KERNEL, &["--target-env", "opencl2.1"]).unwrap();
-    assert_eq!(run(KERNEL, &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
+    assert_eq!(run(device, KERNEL, &[&bits([-1.0, 2.0, 3.0, 9.5])]), bits([2.5, 2.5, 3.0, 9.5]));
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver and spirv-val"]
-fn the_register_language_runs_on_opencl() {
-    run_the_register_language(&compiler::OpenCl, "opencl2.1", run);
+on_each_device!(the_register_language_runs, builtin: "needs spirv-val", driver: "needs an OpenCL driver and spirv-val");
+fn the_register_language_runs(device: Device) {
+    run_the_register_language(&compiler::OpenCl, "opencl2.1", |module, buffers| run(device, module, buffers));
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver and libclc"]
-fn a_kernel_that_is_linked_with_libclc_runs_on_opencl() {
+on_each_device!(a_kernel_that_is_linked_with_libclc_runs, builtin: "needs libclc", driver: "needs an OpenCL driver and libclc");
+fn a_kernel_that_is_linked_with_libclc_runs(device: Device) {
     // From Python's `math.erfc`.
     let table: [(f32, f64); 7] = [
         (-2.0, 1.99532227e+00),
@@ -64,7 +61,7 @@ fn a_kernel_that_is_linked_with_libclc_runs_on_opencl() {
         (4.0, 1.54172579e-08),
     ];
     let linked = Linker::new().prune(true).link_files(&erfc_and_libclc()).unwrap();
-    let tails = run(linked.words(), &[&bits(table.map(|(x, _)| x))]);
+    let tails = run(device, linked.words(), &[&bits(table.map(|(x, _)| x))]);
     assert_eq!(tails.len(), table.len());
     for (found, (x, wanted)) in tails.into_iter().map(f32::from_bits).zip(table) {
         assert!((f64::from(found) / wanted - 1.0).abs() < 2e-6, "erfc({x}) is {wanted}, not {found}");

@@ -1,8 +1,10 @@
-//! Runs on an OpenCL driver, in this process.
+//! Runs kernels on the executor, and on an OpenCL driver in this process.
 
 mod assembled;
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/device.rs"]
+mod device;
 mod symbols;
 mod typed;
 
@@ -10,6 +12,7 @@ use serde_json::json;
 use spirv_asm_run::Runner;
 
 use common::inside::{Kind, writes};
+use device::{Device, on_each_device};
 
 const KIND: Kind = Kind {
     preamble: r#"; spvasm: --infer
@@ -20,9 +23,8 @@ const KIND: Kind = Kind {
     element: "OpInBoundsPtrAccessChain _ %data",
 };
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn every_kind_of_argument_arrives() {
+on_each_device!(every_kind_of_argument_arrives, driver: "needs an OpenCL driver");
+fn every_kind_of_argument_arrives(device: Device) {
     let text = r#"; spvasm: --infer
         OpEntryPoint Kernel %main "arguments"
         OpDecorate %by_value FuncParamAttr ByVal  OpDecorate %Packed CPacked  OpDecorate %bias SpecId 4
@@ -51,7 +53,7 @@ fn every_kind_of_argument_arrives() {
         ("big", "0x500000000"),
         ("bias", "8589934592"),
     ];
-    let runner = values.iter().fold(Runner::new(), |runner, (name, value)| runner.set(name, value));
+    let runner = values.iter().fold(device.runner(), |runner, (name, value)| runner.set(name, value));
     let outcome = runner.run_file("arguments", text).unwrap();
     assert_eq!(
         outcome.value("out").unwrap(),
@@ -60,9 +62,8 @@ fn every_kind_of_argument_arrives() {
     assert_eq!(outcome.bytes("packed").unwrap(), [0, 0, 0, 0, 0, 255, 7, 0, 0, 0]);
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn a_pointer_is_followed_through_variables_calls_and_loops() {
+on_each_device!(a_pointer_is_followed_through_variables_calls_and_loops, driver: "needs an OpenCL driver");
+fn a_pointer_is_followed_through_variables_calls_and_loops(device: Device) {
     let clear = "%clear = OpFunction %void None _  %at = OpFunctionParameter %_ptr_CrossWorkgroup_uint
         OpStore %at 0  OpReturn  OpFunctionEnd";
     let body = |count| {
@@ -74,7 +75,7 @@ fn a_pointer_is_followed_through_variables_calls_and_loops() {
             %done = OpLabel"
         )
     };
-    let run = |count| Runner::new().set("data", "1..4").run_file("walk", KIND.text(clear, &body(count)));
+    let run = |count| device.runner().set("data", "1..4").run_file("walk", KIND.text(clear, &body(count)));
     assert_eq!(run(3).unwrap().value("data").unwrap(), json!([0, 0, 0]));
     let error = run(100_000).unwrap_err();
     assert_eq!(
@@ -83,36 +84,34 @@ fn a_pointer_is_followed_through_variables_calls_and_loops() {
     );
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn workgroups_have_the_size_that_is_asked_for() {
+on_each_device!(workgroups_have_the_size_that_is_asked_for, driver: "needs an OpenCL driver");
+fn workgroups_have_the_size_that_is_asked_for(device: Device) {
     let body = "%local = OpLoad _ %gl_LocalInvocationID";
-    let runner = Runner::new().set("data", "[0]").groups([1, 2, 1]).local([2, 1, 2]).watch("local");
+    let runner = device.runner().set("data", "[0]").groups([1, 2, 1]).local([2, 1, 2]).watch("local");
     let outcome = runner.run_file("sizes", KIND.text("", body)).unwrap();
     let ids = (0..8).map(|n| [n % 2, n / 2 % 2, n / 4]);
     let expected = Vec::from_iter(ids.map(|id @ [x, _, z]| (id, json!([x, 0, z]))));
     assert_eq!(Vec::from_iter(outcome.watched().map(|it| (it.invocation(), it.value()))), expected);
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn the_padding_of_a_vector_may_lie_outside_its_buffer() {
+on_each_device!(the_padding_of_a_vector_may_lie_outside_its_buffer, driver: "needs an OpenCL driver");
+fn the_padding_of_a_vector_may_lie_outside_its_buffer(device: Device) {
     let body = "%three = OpBitcast %_ptr_CrossWorkgroup_v3uint %data  %all = OpLoad _ %three Aligned 4
         %last = OpCompositeExtract _ %all 2  %sum = OpIAdd _ %last %bias  OpStore %data %sum";
     let text = KIND.text("%bias = OpSpecConstant %uint 0  OpDecorate %bias SpecId 9", body);
-    let outcome = Runner::new().set("data", "[1, 2, 30]").set("spec9", -1).run_file("padding", text).unwrap();
+    let outcome =
+        device.runner().set("data", "[1, 2, 30]").set("spec9", -1).run_file("padding", text).unwrap();
     assert_eq!(outcome.value("data").unwrap(), json!([29, 2, 30]));
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn the_steps_of_a_pointer_add_up_to_one_index() {
+on_each_device!(the_steps_of_a_pointer_add_up_to_one_index, driver: "needs an OpenCL driver");
+fn the_steps_of_a_pointer_add_up_to_one_index(device: Device) {
     let body = "OpStore %data 1
         %back = OpISub _ %wide 1  %far = ELEMENT 3  %near = OpPtrAccessChain _ %far %back  OpStore %near 2
         %cell = OpPtrAccessChain _ %shared %wide 2  %next = OpPtrAccessChain _ %cell 1  OpStore %next 3";
     let text = KIND.text("%shared = OpVariable %_ptr_Workgroup__arr_uint_uint_4 Workgroup", body);
     let runner =
-        ["data", "far", "shared"].into_iter().fold(Runner::new().set("data", "zeros:4"), Runner::watch);
+        ["data", "far", "shared"].into_iter().fold(device.runner().set("data", "zeros:4"), Runner::watch);
     let outcome = runner.run_file("steps", text).unwrap();
     assert_eq!(writes(&outcome), "%data[0]=1 %data[2]=2 %far[-1]=2 %shared[3]=3");
 }

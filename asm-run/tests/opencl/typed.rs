@@ -3,6 +3,8 @@
 use spirv_asm::spirv_asm;
 use spirv_asm_run::Runner;
 
+use crate::device::{Device, on_each_device};
+
 spirv_asm! {
     /// Stores `sample` with its direction replaced by `direction`, and then its tag by `tag + bias`, in the second of `samples`.
     mod kernel {
@@ -27,12 +29,12 @@ spirv_asm! {
     }
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn typed_arguments_arrive() {
+on_each_device!(typed_arguments_arrive, driver: "needs an OpenCL driver");
+fn typed_arguments_arrive(device: Device) {
     use kernel::{Direction, Sample, Samples, Scratch, Tag, arguments};
     let first = Sample { tag: 1, direction: [2.0, 3.0, 4.0], weight: 5 };
-    let runner = Runner::new()
+    let runner = device
+        .runner()
         .input(arguments::SAMPLES, &Samples { elements: [first; 2] })
         .input(arguments::SAMPLE, &Sample { weight: 600, ..first })
         .input(arguments::DIRECTION, &Direction { value: [7.0, 8.0, 9.0] })

@@ -1,22 +1,20 @@
-//! Modules from each form of the macro, and legalized ones, give the right numbers on a Vulkan driver.
+//! Modules from each form of the macro, and legalized ones, give the right numbers.
 
 use std::process::Command;
 
 use spirv_asm::{Assembler, include_spvasm, spirv_asm};
-use spirv_asm_run::Runner;
 
 use crate::common::support::{self, spirv_val};
 use crate::common::{bits, compiler, first_buffer, run_the_register_language};
+use crate::device::{Device, on_each_device};
 use crate::gotos::Gotos;
-use crate::interpreter;
 
-fn run(module: &[u32], workgroups: usize, buffers: &[&[u32]]) -> Vec<u32> {
-    first_buffer(Runner::new().groups([workgroups as u32, 1, 1]), module, "0.", buffers)
+fn run(device: Device, module: &[u32], workgroups: usize, buffers: &[&[u32]]) -> Vec<u32> {
+    first_buffer(device.runner().groups([workgroups as u32, 1, 1]), module, "0.", buffers)
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver and spirv-val"]
-fn a_compute_shader_runs_on_vulkan() {
+on_each_device!(a_compute_shader_runs, builtin: "needs spirv-val", driver: "needs a Vulkan driver and spirv-val");
+fn a_compute_shader_runs(device: Device) {
     const WORKGROUP: u32 = 8;
     // Replaces each number by the result of taking its square root `rounds` times.
     let shader = |rounds: u32| {
@@ -66,12 +64,11 @@ fn a_compute_shader_runs_on_vulkan() {
     let powers = bits((0..20).map(|n| (n as f32).powi(4)));
     // Two workgroups reach 16 numbers and leave the rest.
     let expected = bits((0..20).map(|n| (n as f32).powi(if n < 2 * WORKGROUP { 1 } else { 4 })));
-    assert_eq!(run(&shader(2), 2, &[&powers]), expected);
+    assert_eq!(run(device, &shader(2), 2, &[&powers]), expected);
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_watch_and_a_finding_name_the_rust_line() {
+on_each_device!(a_watch_and_a_finding_name_the_rust_line, driver: "needs a Vulkan driver");
+fn a_watch_and_a_finding_name_the_rust_line(device: Device) {
     let line = line!() as usize;
     let words = spirv_asm! {
         #![debug_info] #![target_env = "vulkan1.2"] #![include = "../tests/cases/parts/noise.spvasm"]
@@ -83,37 +80,35 @@ fn a_watch_and_a_finding_name_the_rust_line() {
         %slot = OpAccessChain _ %data 0 %index
         OpStore %slot 1  OpReturn  OpFunctionEnd
     };
-    let outcome = Runner::new().set("data", "zeros:5").watch("index").watch("scaled").run(&words).unwrap();
+    let outcome = device.runner().set("data", "zeros:5").watch("index").watch("scaled").run(&words).unwrap();
     let watched = Vec::from_iter(outcome.watched());
     assert_eq!(watched[0].source_line(), Some(("../tests/cases/parts/noise.spvasm", 7)));
     assert_eq!(watched[1].to_string(), format!("{}:{}: %index = 4, in invocation 0,0,0", file!(), line + 7));
 
-    let finding = Runner::new().set("data", "zeros:4").run(&words).unwrap_err().to_string();
+    let finding = device.runner().set("data", "zeros:4").run(&words).unwrap_err().to_string();
     assert!(finding.contains(&format!("written at {}:{}", file!(), line + 8)), "{finding}");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn the_inferred_examples_run_on_vulkan() {
+on_each_device!(the_inferred_examples_run, driver: "needs a Vulkan driver");
+fn the_inferred_examples_run(device: Device) {
     let numbers = Vec::from_iter((0..128_u32).map(|n| n.pow(4) / 3 % 100_000));
-    let halvings = run(include_spvasm!("../examples/halvings.spvasm"), 32, &[&numbers]);
+    let halvings = run(device, include_spvasm!("../examples/halvings.spvasm"), 32, &[&numbers]);
     assert_eq!(halvings, Vec::from_iter(numbers.iter().map(|n| n.checked_ilog2().unwrap_or(0))));
-    let totals = run(include_spvasm!("../examples/prefix_sum.spvasm"), 2, &[&numbers]);
+    let totals = run(device, include_spvasm!("../examples/prefix_sum.spvasm"), 2, &[&numbers]);
     assert_eq!(
         totals,
         Vec::from_iter((0..128).map(|last| numbers[last / 64 * 64..=last].iter().sum::<u32>()))
     );
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
-    let run_legal = |text: &[u8], promotes| {
+on_each_device!(legalized_shaders_compute_the_same_with_and_without_promotion, driver: "needs a Vulkan driver");
+fn legalized_shaders_compute_the_same_with_and_without_promotion(device: Device) {
+    let run_legal = |device, text: &[u8], promotes| {
         let legal = Assembler::new().legalize(true).promote(promotes).assemble(text).unwrap();
-        run(legal.words(), 1, &[&[0; 8]])
+        run(device, legal.words(), 1, &[&[0; 8]])
     };
     for (name, text, expected) in support::legalize_cases() {
-        assert_eq!([run_legal(&text, false), run_legal(&text, true)], [expected; 2], "{name}");
+        assert_eq!([false, true].map(|promotes| run_legal(device, &text, promotes)), [expected; 2], "{name}");
     }
     for (seed, mut random) in support::seeds(40) {
         let size = random.usize(4..20);
@@ -121,20 +116,20 @@ fn legalized_shaders_compute_on_vulkan_what_their_plain_forms_do() {
             0 => Gotos::without_returns(&mut random, size).shader_with_barrier(&mut random),
             _ => Gotos::any(&mut random, size).shader(&mut random),
         };
-        let expected = interpreter::run(&spirv_asm::assemble(&text).unwrap()).words;
-        assert_eq!(run_legal(text.as_bytes(), random.bool()), expected, "seed {seed}");
+        let promotes = random.bool();
+        let expected = run_legal(Device::BuiltIn, text.as_bytes(), !promotes);
+        assert_eq!(run_legal(device, text.as_bytes(), promotes), expected, "seed {seed}");
     }
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver and spirv-val"]
-fn the_register_language_runs_on_vulkan() {
+on_each_device!(the_register_language_runs, builtin: "needs spirv-val", driver: "needs a Vulkan driver and spirv-val");
+fn the_register_language_runs(device: Device) {
     run_the_register_language(&compiler::Vulkan, "vulkan1.1", |module, buffers| {
-        run(module, buffers[0].len(), buffers)
+        run(device, module, buffers[0].len(), buffers)
     });
     let source = "kernel shift out:*u32 by:u32 \n i = index \n by = by + i \n store out i by";
     let shift = compiler::compile(source, &compiler::Vulkan).unwrap();
-    assert_eq!(run(&shift, 3, &[&[0; 3], &[40]]), [40, 41, 42]);
+    assert_eq!(run(device, &shift, 3, &[&[0; 3], &[40]]), [40, 41, 42]);
 }
 
 #[test]
@@ -150,7 +145,8 @@ fn the_rust_gpu_shader_runs_on_vulkan() {
     let module = support::words_of(&std::fs::read(String::from_utf8(output.stdout).unwrap().trim()).unwrap());
     spirv_val(&module, &["--target-env", "vulkan1.2"]).unwrap();
 
-    let results = run(&module, 1, &[&[0; 1 + 4 * 7]]);
+    let results = run(Device::Driver, &module, 1, &[&[0; 1 + 4 * 7]]);
+    assert_eq!(run(Device::BuiltIn, &module, 1, &[&[0; 1 + 4 * 7]]), results);
     assert_eq!(results[0], 1 + 2 + 3 + 4, "the atomic counter");
     for (lane, results) in (0..).zip(results[1..].chunks(7)) {
         let expected = [

@@ -1,7 +1,9 @@
 //! `Runner` takes the structs of a typed module, and `Outcome` gives them back.
 
 use spirv_asm::spirv_asm;
-use spirv_asm_run::{Error, Runner};
+use spirv_asm_run::Error;
+
+use crate::device::{Device, on_each_device};
 
 spirv_asm! {
     /// Sets `position` to `offset * gain`, and `id` to `step + bias`, in the last item. If `is_on`, it also sets `count` to 1.
@@ -111,13 +113,13 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, expected: &str) 
     assert!(error.contains(expected), "{error}");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn buffers_push_constants_and_specialization_constants_arrive() {
+on_each_device!(buffers_push_constants_and_specialization_constants_arrive, driver: "needs a Vulkan driver");
+fn buffers_push_constants_and_specialization_constants_arrive(device: Device) {
     use scene::{Item, List, PUSH_CONSTANTS, Push, World, bindings, constants};
     let world = World { time: 9.0, offset: [2.0, 4.0, -6.0] };
     let first = Item { position: [1.0, 2.0, 3.0], id: -4 };
-    let runner = Runner::new()
+    let runner = device
+        .runner()
         .input(bindings::WORLD, &world)
         .input(bindings::LIST, &List { count: 7, items: [first; 2] })
         .input(PUSH_CONSTANTS, &Push { step: -3 });
@@ -139,13 +141,13 @@ fn buffers_push_constants_and_specialization_constants_arrive() {
     assert_eq!(outcome.output(bindings::LIST).unwrap(), List { count: 1, items: vec![last] });
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn an_array_of_buffers_has_a_value_for_each() {
+on_each_device!(an_array_of_buffers_has_a_value_for_each, driver: "needs a Vulkan driver");
+fn an_array_of_buffers_has_a_value_for_each(device: Device) {
     use arrays::bindings::{PAIR, ROWS};
     use arrays::{Cell, Row};
     let rows = [Row { _0: vec![1, 2] }, Row { _0: vec![3] }, Row { _0: vec![4, 5, 6] }];
-    let runner = Runner::new().input_array(PAIR, &[Cell { _0: 7 }, Cell { _0: 8 }]).input_array(ROWS, &rows);
+    let runner =
+        device.runner().input_array(PAIR, &[Cell { _0: 7 }, Cell { _0: 8 }]).input_array(ROWS, &rows);
     let outcome = runner.run(arrays::WORDS).unwrap();
     assert_eq!(outcome.output_array(PAIR).unwrap(), [Cell { _0: 8 }; 2]);
     let rows = Vec::from_iter(outcome.output_array(ROWS).unwrap().into_iter().map(|row| row._0));
@@ -155,55 +157,51 @@ fn an_array_of_buffers_has_a_value_for_each() {
     assert_refused(runner.input(PAIR, &Cell { _0: 7 }).run(arrays::WORDS), "takes 2 buffers and is given 1");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn variables_with_one_binding_are_views_of_one_buffer() {
+on_each_device!(variables_with_one_binding_are_views_of_one_buffer, driver: "needs a Vulkan driver");
+fn variables_with_one_binding_are_views_of_one_buffer(device: Device) {
     use aliased::bindings::{HEAD, WORDS};
     use aliased::{Head, Words};
-    let outcome = Runner::new().input(WORDS, &Words { _0: [5, 6, 7] }).run(aliased::WORDS).unwrap();
+    let outcome = device.runner().input(WORDS, &Words { _0: [5, 6, 7] }).run(aliased::WORDS).unwrap();
     assert_eq!(outcome.output(WORDS).unwrap()._0, [5, 1_f32.to_bits(), 7]);
     assert_eq!(outcome.output(HEAD).unwrap(), Head { _0: 5, _1: 1.0 });
 
-    let outcome = Runner::new().input(HEAD, &Head { _0: 4, _1: 0.0 }).run(aliased::WORDS).unwrap();
+    let outcome = device.runner().input(HEAD, &Head { _0: 4, _1: 0.0 }).run(aliased::WORDS).unwrap();
     assert_eq!(outcome.output(WORDS).unwrap()._0, [4, 1_f32.to_bits()]);
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_cast_gives_a_binding_the_lengths_of_another_specialization() {
+on_each_device!(a_cast_gives_a_binding_the_lengths_of_another_specialization, driver: "needs a Vulkan driver");
+fn a_cast_gives_a_binding_the_lengths_of_another_specialization(device: Device) {
     use sized::Numbers;
     use sized::bindings::NUMBERS;
     let longer = NUMBERS.cast::<Numbers<4>>();
-    let runner = Runner::new().input(sized::constants::LENGTH, &4);
+    let runner = device.runner().input(sized::constants::LENGTH, &4);
     let outcome = runner.clone().input(longer, &Numbers { _0: [9; 4] }).run(sized::WORDS).unwrap();
     assert_eq!(outcome.output(longer).unwrap()._0, [9, 9, 9, 4]);
 
     let hint = "has the lengths of other specialization constants";
     assert_refused(outcome.output(NUMBERS), hint);
     assert_refused(runner.input(NUMBERS, &Numbers::default()).run(sized::WORDS), hint);
-    assert_refused(Runner::new().input(longer, &Numbers { _0: [9; 4] }).run(sized::WORDS), hint);
+    assert_refused(device.runner().input(longer, &Numbers { _0: [9; 4] }).run(sized::WORDS), hint);
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_type_from_another_module_is_refused() {
-    let cell = Runner::new().input(arrays::bindings::PAIR, &arrays::Cell { _0: 1 });
+on_each_device!(a_type_from_another_module_is_refused, driver: "needs a Vulkan driver");
+fn a_type_from_another_module_is_refused(device: Device) {
+    let cell = device.runner().input(arrays::bindings::PAIR, &arrays::Cell { _0: 1 });
     assert_refused(cell.run(sized::WORDS), "which a Rust value of 4 bytes does not fit");
-    let world = Runner::new().input(scene::bindings::WORLD, &scene::World::default());
+    let world = device.runner().input(scene::bindings::WORLD, &scene::World::default());
     assert_refused(world.run(sized::WORDS), "the module has no `1.2`");
 
-    let outcome = Runner::new().run(sized::WORDS).unwrap();
+    let outcome = device.runner().run(sized::WORDS).unwrap();
     assert_refused(outcome.output(arrays::bindings::PAIR), "the Rust type is from another module");
     assert_refused(outcome.output(scene::PUSH_CONSTANTS), "the module has no `push`");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_struct_may_be_longer_than_its_block_only_by_its_own_padding() {
+on_each_device!(a_struct_may_be_longer_than_its_block_only_by_its_own_padding, driver: "needs a Vulkan driver");
+fn a_struct_may_be_longer_than_its_block_only_by_its_own_padding(device: Device) {
     use strided::{PUSH_CONSTANTS, Point, Shorts, bindings};
     assert_eq!((Point::SIZE, PUSH_CONSTANTS.size), (64, 12));
     let point = Point { _0: [1.0, 2.0, 3.0] };
-    let runner = Runner::new().input(PUSH_CONSTANTS, &point);
+    let runner = device.runner().input(PUSH_CONSTANTS, &point);
     let outcome = runner.run(strided::WORDS).unwrap();
     assert_eq!((outcome.output(bindings::COPY).unwrap(), outcome.warnings()), (point, &[][..]));
 
@@ -235,10 +233,9 @@ module_with_buffer!(shifted: %Data = OpTypeStruct %_runtimearr_uint  OpMemberDec
 module_with_buffer!(by_columns: %Data = OpTypeStruct %mat2v2float);
 module_with_buffer!(by_rows: %Data = OpTypeStruct %mat2v2float  OpMemberDecorate %Data 0 RowMajor);
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_type_of_a_fitting_size_must_also_have_the_layout() {
-    let runner = Runner::new().input(integers::bindings::DATA, &integers::Data { _0: [1, 2, 3, 4] });
+on_each_device!(a_type_of_a_fitting_size_must_also_have_the_layout, driver: "needs a Vulkan driver");
+fn a_type_of_a_fitting_size_must_also_have_the_layout(device: Device) {
+    let runner = device.runner().input(integers::bindings::DATA, &integers::Data { _0: [1, 2, 3, 4] });
     for words in [floats::WORDS, spaced::WORDS, shifted::WORDS] {
         assert_refused(runner.run(words), "the Rust value has another layout");
     }
@@ -248,7 +245,7 @@ fn a_type_of_a_fitting_size_must_also_have_the_layout() {
     assert_refused(outcome.output(spaced::bindings::DATA), "have different layouts");
 
     let matrix = by_rows::Data { _0: [[1.0, 2.0], [3.0, 4.0]] };
-    let runner = Runner::new().input(by_rows::bindings::DATA, &matrix);
+    let runner = device.runner().input(by_rows::bindings::DATA, &matrix);
     assert_eq!(runner.run(by_rows::WORDS).unwrap().output(by_rows::bindings::DATA).unwrap(), matrix);
     assert_refused(runner.run(by_columns::WORDS), "the Rust value has another layout");
 }

@@ -8,10 +8,9 @@ mod types;
 use std::fs;
 use std::process::Command;
 
-use spirv_asm_run::Runner;
-
 use crate::compiled::compile;
 use crate::crates::{cargo, new_crate, printed};
+use crate::device::Device;
 use crate::support::{run, seeds};
 use block::{Block, Storage};
 
@@ -57,18 +56,21 @@ fn build_and_run(cases: &[Case]) {
     printed(cargo(&folder, &["build"]));
     let program = folder.with_file_name("target").join("debug/blocks");
     let host = |step| printed(run(Command::new(&program).current_dir(&folder).arg(step), b""));
-    host("encode");
-    for case in cases {
-        let bytes = file(case, "bytes");
-        fs::write(&bytes, run_shader(case, fs::read(&bytes).unwrap())).unwrap();
+    for device in [Device::BuiltIn, Device::Driver] {
+        host("encode");
+        for case in cases {
+            let bytes = file(case, "bytes");
+            fs::write(&bytes, run_shader(device, case, fs::read(&bytes).unwrap())).unwrap();
+        }
+        host("decode");
     }
-    host("decode");
 }
 
 /// Checks what the shader has read from the block's bytes, and returns those that it leaves.
-fn run_shader(case: &Case, bytes: Vec<u8>) -> Vec<u8> {
-    let context = format!("seed {}:\n{}", case.seed, case.block.glsl());
-    let runner = Runner::new()
+fn run_shader(device: Device, case: &Case, bytes: Vec<u8>) -> Vec<u8> {
+    let context = format!("seed {}, on {device:?}:\n{}", case.seed, case.block.glsl());
+    let runner = device
+        .runner()
         .set("N", case.block.lengths.specialized)
         .set_bytes("data", bytes.clone())
         .set("Seen", format!("zeros:{}", case.before.len()))
