@@ -31,13 +31,16 @@ const _: fn(Runner, &str, &str) -> Runner = Runner::buffer;
 const _: [fn(Runner, &str) -> Runner; 3] = [Runner::entry, Runner::device, Runner::watch];
 const _: [fn(Runner, bool) -> Runner; 2] = [Runner::trace, Runner::unchecked];
 const _: fn(Runner, TargetEnv) -> Runner = Runner::target_env;
+const _: fn(Runner, Duration) -> Runner = Runner::timeout;
 const _: fn(&Runner, &[u32]) -> Result<Outcome, Error> = Runner::run;
 const _: fn(&Outcome, &str) -> Option<Value> = Outcome::value;
 const _: fn(&Outcome, &str) -> Option<Vec<u8>> = Outcome::bytes;
 const _: [fn(&Outcome) -> &[String]; 2] = [Outcome::printed, Outcome::warnings];
 const _: fn(&Outcome) -> &[Diagnostic] = Outcome::diagnostics;
+const _: fn(&Outcome) -> &str = Outcome::device;
 const _: fn(&Outcome) -> bool = Outcome::has_overflowed;
 const _: fn(&Error) -> &[Diagnostic] = Error::diagnostics;
+const _: fn(&Error) -> Option<&Outcome> = Error::outcome;
 const _: fn(&Error) -> bool = Error::is_unsupported;
 
 fn running(

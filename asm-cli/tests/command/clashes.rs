@@ -8,6 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::device::{Device, on_each_device};
 use crate::running::without_drivers;
 use crate::support::SUM;
 use crate::{command, folder_with, spvasm, stderr};
@@ -141,12 +142,11 @@ fn symbolic_links_and_the_names_of_the_reference_tools_change_nothing() {
     }
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_saved_buffer_may_replace_the_file_that_it_was_set_from() {
+on_each_device!(a_saved_buffer_may_replace_the_file_that_it_was_set_from, driver: "needs a Vulkan driver");
+fn a_saved_buffer_may_replace_the_file_that_it_was_set_from(device: Device) {
     let halvings = include_bytes!("../../../examples/halvings.spvasm");
     let folder = folder_with(&[("in", halvings), ("state", &crate::bytes_of(&[2, 4, 8, 16]))]);
-    let mut step = command(folder.path(), "run in --no-expect --set data=@state --save data=state");
+    let mut step = device.command(folder.path(), "run in --no-expect --set data=@state --save data=state");
     assert!(step.output().unwrap().status.success());
     assert_eq!(fs::read(folder.path().join("state")).unwrap(), crate::bytes_of(&[1, 2, 3, 4]));
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use spirv_asm_run::Runner;
 
+use crate::device::{Device, on_each_device, without_device_note};
 use crate::running::{refusal, stdout};
 use crate::support::run;
-use crate::{SPVASM, command, folder_with, spvasm, stderr};
+use crate::{SPVASM, folder_with, spvasm, stderr};
 
 const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
 
@@ -51,9 +52,8 @@ fn a_runner_checks_for_its_target_environment() {
     assert_eq!(error.diagnostics()[0].code(), "wrong_version", "{error}");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_file_without_an_expectation_has_run_and_not_passed() {
+on_each_device!(a_file_without_an_expectation_has_run_and_not_passed, driver: "needs a Vulkan driver");
+fn a_file_without_an_expectation_has_run_and_not_passed(device: Device) {
     let wrong = HALVINGS.replace("4,9]", "4,8]");
     let folder = folder_with(&[
         ("test", HALVINGS.as_bytes()),
@@ -61,8 +61,8 @@ fn a_file_without_an_expectation_has_run_and_not_passed() {
         ("wrong", wrong.as_bytes()),
     ]);
     let summary = |files: &str| {
-        let output = run(&mut command(folder.path(), &format!("run {files}")), b"");
-        (output.status.code().unwrap(), stderr(&output).to_owned())
+        let output = run(&mut device.command(folder.path(), &format!("run {files}")), b"");
+        (output.status.code().unwrap(), without_device_note(stderr(&output)))
     };
     let lines = " passed test\n    ran bare: nothing is compared\n";
     assert_eq!(
@@ -79,29 +79,27 @@ fn a_file_without_an_expectation_has_run_and_not_passed() {
     );
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_watch_that_is_never_reached_says_so() {
+on_each_device!(a_watch_that_is_never_reached_says_so, driver: "needs a Vulkan driver");
+fn a_watch_that_is_never_reached_says_so(device: Device) {
     let warnings = |flags: &str| {
-        let output = spvasm(&format!("run - {flags}"), BRANCHES);
+        let output = device.spvasm(&format!("run - {flags}"), BRANCHES);
         assert!(output.status.success(), "{}", stderr(&output));
-        stderr(&output).to_owned()
+        without_device_note(stderr(&output))
     };
     let huge = "warning: `%huge` was never reached, so it has no value to show\n";
     assert_eq!(warnings("--watch %large --watch %huge"), huge);
     assert_eq!(warnings("--trace --watch huge"), huge);
     assert_eq!(warnings("--trace"), "");
     assert!(warnings("--watch %large --invocation 1").contains("never reached by invocation 1,0,0"));
-    assert!(stdout(&spvasm("run - --watch %large --invocation 2", BRANCHES)).contains("%large = 3"));
+    assert!(stdout(&device.spvasm("run - --watch %large --invocation 2", BRANCHES)).contains("%large = 3"));
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_watch_shows_its_part_and_only_a_trace_its_opcodes() {
+on_each_device!(a_watch_shows_its_part_and_only_a_trace_its_opcodes, driver: "needs a Vulkan driver");
+fn a_watch_shows_its_part_and_only_a_trace_its_opcodes(device: Device) {
     let text =
         HALVINGS.replace("OpStore", r#"%least = OpExtInst %uint "GLSL.std.450" UMin %steps 3  OpStore"#);
     let shows = |flags: &str, expected: &[&str]| {
-        let output = spvasm(&format!("run - --invocation 2 --watch %data {flags}"), &text);
+        let output = device.spvasm(&format!("run - --invocation 2 --watch %data {flags}"), &text);
         let shown = stdout(&output);
         assert!(expected.iter().all(|part| shown.contains(part)), "{shown}{}", stderr(&output));
     };
@@ -114,10 +112,9 @@ fn a_watch_shows_its_part_and_only_a_trace_its_opcodes() {
     shows("--json --trace", &[r#"{"id":"%n","line":15,"opcode":"OpLoad","invocation":[2,0,0],"value":20}"#]);
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn an_outcome_carries_the_warnings() {
-    let runner = Runner::new().isolate(SPVASM, Duration::from_secs(300));
+on_each_device!(an_outcome_carries_the_warnings, driver: "needs a Vulkan driver");
+fn an_outcome_carries_the_warnings(device: Device) {
+    let runner = device.runner().isolate(SPVASM, Duration::from_secs(300));
     let text = BRANCHES.replace(
         "%main = OpFunction",
         "%One = OpTypeStruct %uint  %one = OpVariable %_ptr_StorageBuffer_One StorageBuffer
@@ -132,11 +129,10 @@ fn an_outcome_carries_the_warnings() {
     assert_eq!(outcome.diagnostics()[0].location().line(), 1);
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn nothing_is_saved_after_an_index_out_of_bounds() {
+on_each_device!(nothing_is_saved_after_an_index_out_of_bounds, driver: "needs a Vulkan driver");
+fn nothing_is_saved_after_an_index_out_of_bounds(device: Device) {
     let folder = folder_with(&[("in", HALVINGS.as_bytes()), ("out", b"old")]);
-    let output = run(&mut command(folder.path(), "run in --groups 2 --save data=out"), b"");
+    let output = run(&mut device.command(folder.path(), "run in --groups 2 --save data=out"), b"");
     assert!(output.status.code() == Some(1) && stderr(&output).contains("nothing is saved"));
     assert_eq!(fs::read(folder.path().join("out")).unwrap(), b"old");
 }

@@ -2,6 +2,10 @@
 
 mod batch;
 mod clashes;
+mod comparing;
+#[path = "../../../asm-run/tests/common/device.rs"]
+mod device;
+mod devices;
 mod diff;
 mod editor;
 mod expectations;
@@ -13,6 +17,7 @@ mod infer;
 mod info;
 mod link;
 mod lsp;
+mod manual;
 mod printable;
 mod promises;
 #[cfg(unix)]
@@ -20,6 +25,7 @@ mod replacing;
 mod running;
 #[path = "../../../tests/support/mod.rs"]
 mod support;
+mod timeouts;
 #[path = "../../../tests/promises/tools_api.rs"]
 mod tools_api;
 mod tutorial;
@@ -32,6 +38,7 @@ use std::process::{Command, Output};
 
 use tempfile::{TempDir, tempdir};
 
+use device::Device;
 use folder::folder_with;
 use support::{SUM, bytes_of, case, run};
 
@@ -45,12 +52,24 @@ fn command(folder: &Path, arguments: &str) -> Command {
         .current_dir(folder)
         .args(arguments.split(' '))
         .env_remove("CLICOLOR_FORCE")
-        .env_remove("NO_COLOR");
+        .env_remove("NO_COLOR")
+        .env_remove("SPVASM_DEVICE");
     command
 }
 
 fn spvasm(arguments: &str, input: impl AsRef<[u8]>) -> Output {
     run(&mut command(tempdir().unwrap().path(), arguments), input.as_ref())
+}
+
+impl Device {
+    /// `arguments` start with `run`.
+    fn command(self, folder: &Path, arguments: &str) -> Command {
+        command(folder, &format!("{arguments} --device {}", self.name()))
+    }
+
+    fn spvasm(self, arguments: &str, input: impl AsRef<[u8]>) -> Output {
+        run(&mut self.command(tempdir().unwrap().path(), arguments), input.as_ref())
+    }
 }
 
 fn stderr(output: &Output) -> &str {

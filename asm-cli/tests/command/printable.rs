@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use crate::device::{Device, on_each_device};
 use crate::running::stdout;
 use crate::support::run;
-use crate::{command, folder_with, spvasm, stderr};
+use crate::{command, folder_with, stderr};
 
 /// DEL, the one-byte form of `ESC [`, a line separator, and each kind of Unicode's `Bidi_Control`.
 const UNPRINTABLE: &str = "\u{7f}\u{9b}\u{2028}\u{61c}\u{200e}\u{200f}\u{202a}\u{202e}\u{2066}\u{2069}";
@@ -26,9 +27,8 @@ fn messages_and_diffs_hold_none() {
     assert_printable(stdout(&run(&mut command(folder.path(), "diff old new"), b"")));
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn the_json_of_a_run_escapes_them_and_reads_back_the_same() {
+on_each_device!(the_json_of_a_run_escapes_them_and_reads_back_the_same, driver: "needs a Vulkan driver");
+fn the_json_of_a_run_escapes_them_and_reads_back_the_same(device: Device) {
     let text = format!(
         r#"; spvasm: --infer --target-env vulkan1.2
         OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
@@ -39,8 +39,8 @@ fn the_json_of_a_run_escapes_them_and_reads_back_the_same() {
         %main = OpFunction %void None _  %first = OpAccessChain _ %data 0  OpStore %first 7
         %print = OpExtInst %void %printf DebugPrintf %format  OpReturn  OpFunctionEnd"#
     );
-    assert_printable(stdout(&spvasm("run -", &text)));
-    let output = spvasm("run - --json", &text);
+    assert_printable(stdout(&device.spvasm("run -", &text)));
+    let output = device.spvasm("run - --json", &text);
     assert_printable(stdout(&output));
     let json: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(json["buffers"]["data"][format!("é{UNPRINTABLE}😀")], 7);

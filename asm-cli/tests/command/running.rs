@@ -6,14 +6,15 @@ use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 
+use super::device::{Device, on_each_device, without_device_note};
 use super::support::{self, SUM, bytes_of, root, run};
 use super::{command, folder_with, spvasm, stderr};
 
-const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
-const KERNEL: &str = include_str!("../../../examples/kernel.spvasm");
+pub const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
+pub const KERNEL: &str = include_str!("../../../examples/kernel.spvasm");
 
 /// PoCL takes seconds to compile, and much longer beside other tests.
-const PATIENT: &str = "run --timeout 300";
+pub const PATIENT: &str = "run --timeout 300";
 
 pub fn stdout(output: &Output) -> &str {
     str::from_utf8(&output.stdout).unwrap()
@@ -39,13 +40,12 @@ pub fn refusal(flags: &str, text: &str) -> String {
 #[test]
 #[cfg(target_os = "linux")]
 fn without_a_driver_the_error_says_what_to_install() {
-    assert!(refusal("", HALVINGS).contains("lavapipe") && refusal("", KERNEL).contains("PoCL"));
-    let listed = run(&mut without_drivers(folder_with(&[]).path(), "run --list-devices"), b"");
-    assert!(!listed.status.success());
+    assert!(refusal("--device driver", HALVINGS).contains("lavapipe"));
+    assert!(refusal("--device driver", KERNEL).contains("PoCL"));
 }
 
 #[test]
-fn what_cannot_run_is_refused_before_the_driver() {
+fn what_cannot_run_is_refused_before_any_device() {
     let image = "%Image = OpTypeImage %float 2D 0 0 0 2 R32f  %image = OpVariable %_ptr_UniformConstant_Image UniformConstant
         OpDecorate %image DescriptorSet 0  OpDecorate %image Binding 1  %loaded = OpLoad _ %image  OpReturn";
     let uniform = "%One = OpTypeStruct %uint  %one = OpVariable %_ptr_Uniform_One Uniform
@@ -161,7 +161,7 @@ fn a_text_without_a_version_is_judged_in_the_one_that_suits_it() {
     assert!(slip.lines().count() == 1 && slip.contains("undefined_id"), "{slip}");
 }
 
-/// A watch of an unknown id is the last mistake that is found before the driver.
+/// A watch of an unknown id is the last mistake that is found before the run.
 #[test]
 fn every_stored_run_comment_is_still_read() {
     let stored = fs::read_to_string(root().join("tests/promises/run_comment.txt")).unwrap();
@@ -176,69 +176,62 @@ fn every_stored_run_comment_is_still_read() {
         let without_own_flags = HALVINGS.replace("spvasm run", "remark");
         let sized = if comment.contains("--set") { "" } else { "; spvasm run: --set data=zeros:4\n" };
         fs::write(folder.path().join("in"), format!("{without_own_flags}{sized}{comment}")).unwrap();
-        let output = run(&mut without_drivers(folder.path(), "run in --watch %last"), b"");
-        assert!(stderr(&output).contains("there is no `%last` to watch"), "{comment}: {}", stderr(&output));
+        // `--compare` starts with the driver, on which it watches nothing.
+        let (arguments, error) = match comment.contains("--compare") {
+            true => ("run in --invocation 9", "there is no invocation 9,0,0"),
+            false => ("run in --watch %last", "there is no `%last` to watch"),
+        };
+        let output = run(&mut without_drivers(folder.path(), arguments), b"");
+        assert!(stderr(&output).contains(error), "{comment}: {}", stderr(&output));
     }
 }
 
 #[test]
-#[ignore = "needs a Vulkan and an OpenCL driver, glslang and libclc"]
-fn each_example_that_computes_passes_its_own_run_line() {
-    let output = run(&mut command(root(), &format!("{PATIENT} examples")), b"");
-    // The two that are skipped are graphics shaders.
-    assert!(stderr(&output).ends_with("note: 10 passed, 0 failed, 2 skipped\n"), "{}", stderr(&output));
+fn the_examples_that_need_no_other_tool_pass_without_a_driver() {
+    let names = ["halvings", "kernel", "prefix_sum", "sum", "tests/addresses", "tests/reduce"];
+    let mut command = without_drivers(root(), PATIENT);
+    let output = run(command.args(names.map(|name| format!("examples/{name}.spvasm"))), b"");
+    assert!(stderr(&output).ends_with("note: 8 passed, 0 failed, 0 skipped\n"), "{}", stderr(&output));
+}
+
+on_each_device!(each_example_that_computes_passes_its_own_run_line, builtin: "needs glslang and libclc", driver: "needs a Vulkan and an OpenCL driver, glslang and libclc");
+fn each_example_that_computes_passes_its_own_run_line(device: Device) {
+    let output = run(&mut device.command(root(), &format!("{PATIENT} examples")), b"");
+    // Two are graphics shaders. `erfc` imports a function, which an OpenCL driver has and the executor must be given.
+    let summary = match device {
+        Device::BuiltIn => "note: 9 passed, 0 failed, 3 skipped\n",
+        Device::Driver => "note: 10 passed, 0 failed, 2 skipped\n",
+    };
+    assert!(stderr(&output).ends_with(summary), "{}", stderr(&output));
+    assert_eq!(stderr(&output).contains("`_Z4erfcf`, which is imported"), device == Device::BuiltIn);
 
     let mut linked =
-        command(root(), &format!("{PATIENT} examples/erfc.spvasm --watch %tail --invocation 1 --link"));
-    let output = run(linked.arg(std::env::var("SPIRV_ASM_LIBCLC").unwrap()), b"");
+        device.command(root(), &format!("{PATIENT} examples/erfc.spvasm --watch %tail --invocation 1"));
+    let output = run(linked.arg("--link").arg(std::env::var("SPIRV_ASM_LIBCLC").unwrap()), b"");
     assert!(output.status.success() && stdout(&output).contains(": %tail = 1.0\n"), "{}", stderr(&output));
 }
 
-/// Each `console` block has commands and all that they print.
-#[test]
-#[ignore = "needs a Vulkan driver and glslang"]
-fn the_runs_in_the_readme_and_the_manual_print_what_they_show() {
-    let pages = [
-        include_str!("../../../README.md"),
-        include_str!("../../../docs/run.md"),
-        include_str!("../../../docs/testing.md"),
-        include_str!("../../../docs/amber.md"),
-    ];
-    let blocks = pages
-        .iter()
-        .flat_map(|page| page.split("```console\n").skip(1))
-        .filter_map(|it| it.split("```").next());
-    let runs = Vec::from_iter(
-        blocks.flat_map(|block| block.split("$ spvasm ").skip(1)).filter_map(|it| it.split_once('\n')),
-    );
-    assert!(runs.len() >= 3);
-    for (arguments, shown) in runs {
-        let output = run(&mut command(root(), &arguments.replace('\'', "")), b"");
-        assert_eq!(format!("{}{}", stdout(&output), stderr(&output)).trim_end(), shown.trim_end());
-    }
-    assert!(
-        pages[0].contains(HALVINGS)
-            && pages[3].contains(include_str!("../../../examples/tests/double.amber"))
-    );
-}
-
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_binary_takes_raw_bytes_and_gives_json_and_raw_bytes() {
+on_each_device!(a_binary_takes_raw_bytes_and_gives_json_and_raw_bytes, driver: "needs a Vulkan driver");
+fn a_binary_takes_raw_bytes_and_gives_json_and_raw_bytes(device: Device) {
     // The first number starts with the bytes of a UTF-16 byte order mark.
     let (binary, numbers) = (spvasm("as -o -", HALVINGS).stdout, bytes_of(&[0xfeff, 2, 4, 8]));
     let folder = folder_with(&[("in.spv", &binary), ("numbers", &numbers), ("out", b"old")]);
     let failed = run(
-        &mut command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --expect 0.0=[15,1,7,3]"),
+        &mut device
+            .command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --expect 0.0=[15,1,7,3]"),
         b"",
     );
     assert_eq!(
         (failed.status.code(), fs::read(folder.path().join("out")).unwrap()),
         (Some(1), bytes_of(&[15, 1, 2, 3]))
     );
-    assert_eq!(stderr(&failed), "error: `0.0` is not what is expected\n  0.0[2] is 2, expected 7\n");
+    assert_eq!(
+        without_device_note(stderr(&failed)),
+        "error: `0.0` is not what is expected\n  0.0[2] is 2, expected 7\n"
+    );
     fs::remove_file(folder.path().join("out")).unwrap();
-    let output = run(&mut command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --json"), b"");
+    let output =
+        run(&mut device.command(folder.path(), "run in.spv --set 0.0=@numbers --save 0.0=out --json"), b"");
     assert_eq!(
         serde_json::from_slice::<Value>(&output.stdout).unwrap(),
         json!({ "buffers": { "0.0": [15, 1, 2, 3] }, "watch": [], "printed": [] })
@@ -246,10 +239,9 @@ fn a_binary_takes_raw_bytes_and_gives_json_and_raw_bytes() {
     assert_eq!(fs::read(folder.path().join("out")).unwrap(), bytes_of(&[15, 1, 2, 3]));
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other() {
-    let code = |flags: &str| spvasm(&format!("run - {flags}"), HALVINGS).status.code().unwrap();
+on_each_device!(the_command_line_wins_over_comments_and_a_bad_file_stops_no_other, driver: "needs a Vulkan driver");
+fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other(device: Device) {
+    let code = |flags: &str| device.spvasm(&format!("run - {flags}"), HALVINGS).status.code().unwrap();
     let flags = [
         "--set 0.0=0..4",
         "--set 0.0=0..4 --no-expect",
@@ -261,13 +253,13 @@ fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other() {
     let windows = format!("\u{feff}{}", HALVINGS.replace('\n', "\r\n"));
     let folder =
         folder_with(&[("bad", HALVINGS.replace("4,9]", "4,8]").as_bytes()), ("good", windows.as_bytes())]);
-    let output = run(&mut command(folder.path(), "run bad absent good --json"), b"");
+    let output = run(&mut device.command(folder.path(), "run bad absent good --json"), b"");
     let files = Vec::from_iter(
         stdout(&output).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["file"].clone()),
     );
     assert_eq!((output.status.code(), files), (Some(1), vec![json!("bad"), json!("good")]));
     assert!(
-        stderr(&output).ends_with(
+        without_device_note(stderr(&output)).ends_with(
             "error: 2 of 3 tests have failed:\n  bad\n  absent\nnote: 1 passed, 2 failed, 0 skipped\n"
         ),
         "{}",
@@ -275,9 +267,8 @@ fn the_command_line_wins_over_comments_and_a_bad_file_stops_no_other() {
     );
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn prints_past_their_limit_are_cut_with_a_warning() {
+on_each_device!(prints_past_their_limit_are_cut_with_a_warning, driver: "needs a Vulkan driver");
+fn prints_past_their_limit_are_cut_with_a_warning(device: Device) {
     // 1,024 prints of this text fill the 64 MiB.
     let format = "x".repeat(64 << 10);
     let text = format!(
@@ -285,7 +276,7 @@ fn prints_past_their_limit_are_cut_with_a_warning() {
         HALVINGS.replace("OpReturn", "%print = OpExtInst %void %printf DebugPrintf %format  OpReturn")
     );
     let printed_and_warned = |flags: &str| {
-        let output = spvasm(&format!("{PATIENT} - --no-expect --set data=zeros:1200 {flags}"), &text);
+        let output = device.spvasm(&format!("{PATIENT} - --no-expect --set data=zeros:1200 {flags}"), &text);
         assert!(output.status.success(), "{}", stderr(&output));
         let prints = stdout(&output).lines().filter(|line| line.len() >= format.len());
         (prints.count(), stderr(&output).contains("64 MiB of text"))
@@ -298,9 +289,9 @@ fn prints_past_their_limit_are_cut_with_a_warning() {
 
 #[test]
 #[ignore = "needs a Vulkan and an OpenCL driver"]
-fn an_endless_loop_and_a_crash_are_errors() {
+fn an_endless_loop_and_a_crash_in_a_driver_are_errors() {
     let endless = HALVINGS.replace("OpShiftRightLogical _ %n 1", "OpAtomicOr %uint %slot Device None 2");
-    let output = spvasm("run - --timeout 1.5", endless);
+    let output = Device::Driver.spvasm("run - --timeout 1.5", endless);
     assert_eq!(
         (output.status.code(), stderr(&output).lines().next()),
         (Some(1), Some("error: the run has timed out after 1.5 s"))
@@ -309,7 +300,7 @@ fn an_endless_loop_and_a_crash_are_errors() {
         "OpInBoundsPtrAccessChain _ %numbers %index",
         "OpConvertUToPtr %_ptr_CrossWorkgroup_float %index",
     );
-    let output = spvasm(&format!("{PATIENT} -"), wild);
+    let output = Device::Driver.spvasm(&format!("{PATIENT} -"), wild);
     assert!(
         output.status.code() == Some(1) && stderr(&output).starts_with("error: the driver has crashed"),
         "{}",
@@ -320,7 +311,7 @@ fn an_endless_loop_and_a_crash_are_errors() {
 #[test]
 #[ignore = "needs a Vulkan and an OpenCL driver"]
 fn a_rust_test_can_use_both_drivers_through_the_command() {
-    let runner = spirv_asm_run::Runner::new().isolate(super::SPVASM, std::time::Duration::from_secs(300));
+    let runner = Device::Driver.runner().isolate(super::SPVASM, std::time::Duration::from_secs(300));
     assert_eq!(
         runner.clone().set("data", "4..8").run_file("shader", HALVINGS).unwrap().value("data").unwrap(),
         json!([2, 2, 2, 2])
@@ -329,5 +320,5 @@ fn a_rust_test_can_use_both_drivers_through_the_command() {
         runner.set("numbers", json!([4])).run_file("kernel", KERNEL).unwrap().bytes("numbers").unwrap();
     assert_eq!(support::words_of(&bytes), [5_f32.to_bits()]);
     let listed = spvasm(&format!("{PATIENT} --list-devices"), "");
-    assert!(stdout(&listed).starts_with("Vulkan 0: ") && stdout(&listed).contains("\nOpenCL 0: "));
+    assert!(stdout(&listed).contains("\nVulkan 0: ") && stdout(&listed).contains("\nOpenCL 0: "));
 }

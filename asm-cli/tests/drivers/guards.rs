@@ -6,18 +6,20 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
+use crate::device::{Device, on_each_device, without_device_note};
 use crate::{compile, finish, spvasm_run};
 
 /// The first buffer after the run, and the errors.
-fn run(file: &Path, flags: &[&str]) -> (Value, String) {
-    let ran = finish(spvasm_run().arg(file).arg("--json").args(flags));
+fn run(device: Device, file: &Path, flags: &[&str]) -> (Value, String) {
+    let ran = finish(spvasm_run(device).arg(file).arg("--json").args(flags));
     let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr));
-    assert_eq!(ran.succeeded, ran.stderr.is_empty(), "{}", ran.stderr);
-    (output["buffers"]["0.0"].clone(), ran.stderr)
+    let errors = without_device_note(&ran.stderr);
+    assert_eq!(ran.succeeded, errors.is_empty(), "{errors}");
+    (output["buffers"]["0.0"].clone(), errors)
 }
 
 /// `far` is a push constant.
-fn run_glsl(source: &str, data: &str, far: i64) -> (Value, String) {
+fn run_glsl(device: Device, source: &str, data: &str, far: i64) -> (Value, String) {
     let directory = tempdir().unwrap();
     let path = directory.path().join("shader.comp");
     let preamble = "#version 460
@@ -26,11 +28,11 @@ fn run_glsl(source: &str, data: &str, far: i64) -> (Value, String) {
         layout(push_constant) uniform P { int far; };";
     fs::write(&path, format!("{preamble}\n{source}")).unwrap();
     let flags = ["--set", &format!("0.0={data}"), "--set", &format!("push={far}")];
-    run(&compile(&path, "vulkan1.1", directory.path()), &flags)
+    run(device, &compile(&path, "vulkan1.1", directory.path()), &flags)
 }
 
 /// `%data` holds 1, 2, 3 and 4. In 32 bits, the byte offset of the index `%far` is that of element 0.
-fn run_text(declarations: &str, body: &str) -> (Value, String) {
+fn run_text(device: Device, declarations: &str, body: &str) -> (Value, String) {
     let directory = tempdir().unwrap();
     let path = directory.path().join("shader.spvasm");
     let text = format!(
@@ -44,12 +46,11 @@ fn run_text(declarations: &str, body: &str) -> (Value, String) {
         OpReturn  OpFunctionEnd"#
     );
     fs::write(&path, text).unwrap();
-    run(&path, &["--set", "0.0=1..=4"])
+    run(device, &path, &["--set", "0.0=1..=4"])
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver and glslang"]
-fn no_kind_of_access_wraps_around() {
+on_each_device!(no_kind_of_access_wraps_around, builtin: "needs glslang", driver: "needs a Vulkan driver and glslang");
+fn no_kind_of_access_wraps_around(device: Device) {
     let cases = [
         ("d[far] = 99;", [1, 2, 3, 4]),
         ("d[3] = d[far];", [1, 2, 3, 0]),
@@ -60,16 +61,15 @@ fn no_kind_of_access_wraps_around() {
         for far in [4, 1 << 30, -(1 << 30), -1] {
             let source =
                 format!("layout(binding = 0) buffer D {{ uint d[]; }};  void main() {{ {statement} }}");
-            let (data, errors) = run_glsl(&source, "1..=4", far);
+            let (data, errors) = run_glsl(device, &source, "1..=4", far);
             assert_eq!(data, json!(expected), "{statement} {far}");
             assert!(errors.contains(&format!("index {far} is outside an array of length 4")), "{errors}");
         }
     }
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver and glslang"]
-fn no_kind_of_array_in_a_buffer_is_touched() {
+on_each_device!(no_kind_of_array_in_a_buffer_is_touched, builtin: "needs glslang", driver: "needs a Vulkan driver and glslang");
+fn no_kind_of_array_in_a_buffer_is_touched(device: Device) {
     let cases = [
         ("uint d[2];", "d[far] = 9;", json!([1, 2])),
         ("uvec4 d[];", "d[far].x = 9;", json!([[1, 2, 3, 4]])),
@@ -78,22 +78,21 @@ fn no_kind_of_array_in_a_buffer_is_touched() {
     ];
     for (member, statement, before) in cases {
         let source = format!("layout(binding = 0) buffer D {{ {member} }};  void main() {{ {statement} }}");
-        let (data, errors) = run_glsl(&source, &before.to_string(), 1 << 30);
+        let (data, errors) = run_glsl(device, &source, &before.to_string(), 1 << 30);
         assert_eq!(data, before, "{member}");
         assert!(errors.contains("error[out_of_bounds]"), "{errors}");
     }
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver and glslang"]
-fn each_of_an_array_of_buffers_has_its_own_length() {
+on_each_device!(each_of_an_array_of_buffers_has_its_own_length, builtin: "needs glslang", driver: "needs a Vulkan driver and glslang");
+fn each_of_an_array_of_buffers_has_its_own_length(device: Device) {
     let source = "layout(local_size_x = 2) in;  layout(binding = 0) buffer D { uint d[]; } all[2];
         void main() { all[nonuniformEXT(gl_GlobalInvocationID.x)].d[far] = 9; }";
-    assert_eq!(run_glsl(source, "[[1, 2, 3], [4]]", 0), (json!([[9, 2, 3], [9]]), String::new()));
-    let (data, errors) = run_glsl(source, "[[4], [1, 2, 3]]", 2);
+    assert_eq!(run_glsl(device, source, "[[1, 2, 3], [4]]", 0), (json!([[9, 2, 3], [9]]), String::new()));
+    let (data, errors) = run_glsl(device, source, "[[4], [1, 2, 3]]", 2);
     assert_eq!(data, json!([[4], [1, 2, 9]]));
     assert!(errors.contains("in invocation 0,0,0") && !errors.contains("more invocation"), "{errors}");
-    let (data, errors) = run_glsl(source, "[[1, 2, 3], [4]]", 2);
+    let (data, errors) = run_glsl(device, source, "[[1, 2, 3], [4]]", 2);
     assert_eq!(data, json!([[1, 2, 9], [4]]));
     assert!(
         errors.contains("index 2 is outside an array of length 1 in `%all`, in invocation 1,0,0"),
@@ -101,33 +100,33 @@ fn each_of_an_array_of_buffers_has_its_own_length() {
     );
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn steps_from_an_element_add_up() {
+on_each_device!(steps_from_an_element_add_up, driver: "needs a Vulkan driver");
+fn steps_from_an_element_add_up(device: Device) {
     let declarations = "OpCapability VariablePointers  %Cell = OpTypePointer StorageBuffer %uint  OpDecorate %Cell ArrayStride 4";
     let out = "%second = OpAccessChain %Cell %data 0 1  %out = OpPtrAccessChain %Cell %second %far";
-    let (data, errors) = run_text(declarations, &format!("{out}  OpStore %out 99"));
+    let (data, errors) = run_text(device, declarations, &format!("{out}  OpStore %out 99"));
     assert_eq!(data, json!([1, 2, 3, 4]));
     assert!(errors.contains("index 1073741825 is outside an array of length 4"), "{errors}");
     let and_back = "%back = OpISub _ 2 %far  %last = OpPtrAccessChain %Cell %out %back  OpStore %last 99";
-    assert_eq!(run_text(declarations, &format!("{out}  {and_back}")), (json!([1, 2, 3, 99]), String::new()));
+    assert_eq!(
+        run_text(device, declarations, &format!("{out}  {and_back}")),
+        (json!([1, 2, 3, 99]), String::new())
+    );
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver with untyped pointers"]
-fn an_untyped_access_chain_is_checked() {
+on_each_device!(an_untyped_access_chain_is_checked, driver: "needs a Vulkan driver with untyped pointers");
+fn an_untyped_access_chain_is_checked(device: Device) {
     let declarations = "OpCapability UntypedPointersKHR  %Any = OpTypeUntypedPointerKHR StorageBuffer
         %same = OpUntypedVariableKHR %Any StorageBuffer %Data  OpDecorate %same DescriptorSet 0  OpDecorate %same Binding 0";
     let body = "%bad = OpUntypedAccessChainKHR %Any %Data %same %uint_0 %far  OpStore %bad %uint_99
         %good = OpUntypedAccessChainKHR %Any %Data %same %uint_0 %uint_3  OpStore %good %uint_40";
-    let (data, errors) = run_text(declarations, body);
+    let (data, errors) = run_text(device, declarations, body);
     assert_eq!(data, json!([1, 2, 3, 40]));
     assert!(errors.contains("index 1073741824 is outside an array of length 4"), "{errors}");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn an_access_in_the_header_of_a_loop_is_skipped_too() {
+on_each_device!(an_access_in_the_header_of_a_loop_is_skipped_too, driver: "needs a Vulkan driver");
+fn an_access_in_the_header_of_a_loop_is_skipped_too(device: Device) {
     // The first round adds 10 to element 1, and the second to element `%far` + 1.
     let header = |back: &str| {
         format!(
@@ -153,15 +152,14 @@ fn an_access_in_the_header_of_a_loop_is_skipped_too() {
         ),
     ];
     for (back, rest) in loops {
-        let (data, errors) = run_text("", &format!("{}  {rest}  %done = OpLabel", header(back)));
+        let (data, errors) = run_text(device, "", &format!("{}  {rest}  %done = OpLabel", header(back)));
         assert_eq!(data, json!([1, 12, 3, 4]), "{rest}");
         assert!(errors.contains("index 1073741825 is outside"), "{errors}");
     }
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_pointer_that_is_copied_through_or_passed_on_does_not_wrap_around() {
+on_each_device!(a_pointer_that_is_copied_through_or_passed_on_does_not_wrap_around, driver: "needs a Vulkan driver");
+fn a_pointer_that_is_copied_through_or_passed_on_does_not_wrap_around(device: Device) {
     let functions = "OpCapability VariablePointers
         %set = OpFunction %void None _  %to = OpFunctionParameter %_ptr_StorageBuffer_uint  OpStore %to 99  OpReturn  OpFunctionEnd
         %set_in = OpFunction %void None _  %block = OpFunctionParameter %_ptr_StorageBuffer_Data  %at = OpFunctionParameter %uint
@@ -180,7 +178,7 @@ fn a_pointer_that_is_copied_through_or_passed_on_does_not_wrap_around() {
         ),
     ];
     for (access, is_reported) in cases {
-        let (data, errors) = run_text(functions, &format!("{pointers}  {access}"));
+        let (data, errors) = run_text(device, functions, &format!("{pointers}  {access}"));
         assert_eq!(data, json!([1, 2, 3, 4]), "{access}");
         assert!(
             !is_reported || errors.contains("index 1073741824 is outside an array of length 4"),

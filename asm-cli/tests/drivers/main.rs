@@ -1,5 +1,7 @@
 //! `spvasm run` and its drivers: what it asks of them, what it guards itself, and what it says when they are missing.
 
+#[path = "../../../asm-run/tests/common/device.rs"]
+mod device;
 mod dimensions;
 mod guards;
 #[cfg(target_os = "linux")]
@@ -12,6 +14,8 @@ mod validation;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use device::Device;
+
 /// What the command has printed.
 struct Ran {
     succeeded: bool,
@@ -20,9 +24,9 @@ struct Ran {
 }
 
 /// `spvasm run`, with time to compile beside other tests.
-fn spvasm_run() -> Command {
+fn spvasm_run(device: Device) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_spvasm"));
-    command.args(["run", "--timeout", "300"]);
+    command.args(["run", "--timeout", "300", "--device", device.name()]);
     command
 }
 

@@ -1,17 +1,19 @@
-//! The error says which of loader and driver is missing, and why.
+//! The warning says which of loader and driver is missing, and why.
 
 use std::fs;
 use std::path::Path;
 
 use tempfile::tempdir;
 
+use crate::device::Device;
 use crate::{finish, spvasm_run};
 
 fn list_devices(variables: &[(&str, &Path)]) -> String {
-    let mut command = spvasm_run();
+    let mut command = spvasm_run(Device::Driver);
     command.env_remove("VK_DRIVER_FILES").env_remove("OCL_ICD_FILENAMES").env_remove("OPENCL_DYLIB_PATH");
     let ran = finish(command.arg("--list-devices").envs(variables.iter().copied()));
-    assert!(!ran.succeeded, "{}", ran.stdout);
+    assert!(ran.succeeded && ran.stdout.starts_with("builtin: "), "{}", ran.stderr);
+    assert_eq!(ran.stdout.lines().count(), 1, "{}", ran.stdout);
     ran.stderr
 }
 

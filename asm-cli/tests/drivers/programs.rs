@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use tempfile::tempdir;
 
+use crate::device::Device;
 use crate::support::{root, seeds, words_of};
 use crate::{compile, finish, spvasm_run};
 
@@ -36,18 +37,18 @@ fn random_shaders_give_the_bytes_of_a_driver() {
             random.u32(..8),
             random.bool()
         );
-        let run_on = |device: &str| {
+        let run_on = |device: Device, flags: &[&str]| {
             let saved = tempdir().unwrap();
-            let mut command = spvasm_run();
-            command.current_dir(saved.path()).arg(&binary).args(inputs.split(' ')).args(device.split(' '));
+            let mut command = spvasm_run(device);
+            command.current_dir(saved.path()).arg(&binary).args(inputs.split(' ')).args(flags);
             for binding in WRITABLE {
                 command.arg("--save").arg(format!("{binding}={binding}.bin"));
             }
             let ran = finish(&mut command);
-            assert!(ran.succeeded, "seed {seed}, with {inputs} {device}: {}", ran.stderr);
+            assert!(ran.succeeded, "seed {seed}, with {inputs} on {device:?}: {}", ran.stderr);
             WRITABLE.map(|binding| words_of(&fs::read(saved.path().join(format!("{binding}.bin"))).unwrap()))
         };
-        let built_in = run_on("--device builtin --subgroup-size 8");
-        assert_eq!(built_in, run_on("--device driver"), "seed {seed}, with {inputs}");
+        let built_in = run_on(Device::BuiltIn, &["--subgroup-size", "8"]);
+        assert_eq!(built_in, run_on(Device::Driver, &[]), "seed {seed}, with {inputs}");
     }
 }

@@ -6,6 +6,7 @@ use std::{env, fs};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
+use crate::device::Device;
 use crate::{Ran, compile, finish, module, spvasm_run, support};
 
 /// The module as it is, with its indexes checked, and with every value watched.
@@ -48,7 +49,7 @@ impl Layer {
     }
 
     fn run(&self, file: &Path, flags: &[&str]) -> Ran {
-        let mut command = spvasm_run();
+        let mut command = spvasm_run(Device::Driver);
         command.env("VK_LAYER_PATH", self.0.path()).env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
         command.env("VK_LAYER_REPORT_FLAGS", "error,warn").env("VK_LAYER_VALIDATE_SYNC", "1");
         // The layer would otherwise pass over the modules that it has seen in earlier runs.

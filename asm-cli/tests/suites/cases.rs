@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use spirv_asm_run::Runner;
 
+use crate::device::{Device, on_each_device, without_device_note};
 use crate::{REDUCE, Ran, SPVASM, run, with_comments};
 
 /// `add` makes `to` one more than `from`. `scale` has its buffer as its second argument.
@@ -17,8 +17,8 @@ const KERNELS: &str = r#"; spvasm: --infer
     %factor = OpFunctionParameter %uint  %numbers = OpFunctionParameter %_ptr_CrossWorkgroup_uint
     %number = OpLoad _ %numbers  %scaled = OpIMul _ %number %factor  OpStore %numbers %scaled  OpReturn  OpFunctionEnd"#;
 
-fn reduce(comments: &str, flags: &str) -> Ran {
-    run(&with_comments(REDUCE, comments), flags)
+fn reduce(device: Device, comments: &str, flags: &str) -> Ran {
+    device.run(&with_comments(REDUCE, comments), flags)
 }
 
 #[test]
@@ -37,11 +37,11 @@ fn a_comment_that_would_lose_a_case_is_refused() {
         ("run: --device 0\nthen: --device 1", "`--device` is given twice"),
     ];
     for (comments, message) in mistakes {
-        reduce(comments, "").assert(1, "error[run_comment]").assert(1, message);
+        reduce(Device::BuiltIn, comments, "").assert(1, "error[run_comment]").assert(1, message);
     }
-    reduce("case: a", "--case b").assert(1, "`b` matches no test");
-    reduce("case: a", "--case a --case b").assert(1, "`b` matches no test");
-    reduce("case: a\ncase: b", "--save data=out").assert(2, "choose with --case");
+    reduce(Device::BuiltIn, "case: a", "--case b").assert(1, "`b` matches no test");
+    reduce(Device::BuiltIn, "case: a", "--case a --case b").assert(1, "`b` matches no test");
+    reduce(Device::BuiltIn, "case: a\ncase: b", "--save data=out").assert(2, "choose with --case");
 }
 
 #[test]
@@ -55,9 +55,8 @@ fn a_finding_of_a_check_can_be_expected() {
     verdict("--expect-finding type_mismatch --expect total=1").assert(1, "no `--expect` can be compared");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn each_case_has_fresh_buffers_and_the_common_flags() {
+on_each_device!(each_case_has_fresh_buffers_and_the_common_flags, driver: "needs a Vulkan driver");
+fn each_case_has_fresh_buffers_and_the_common_flags(device: Device) {
     let comments = "run: --entry sum --set data=0..4 --expect total=6
         case: common
         case: other input
@@ -66,7 +65,7 @@ fn each_case_has_fresh_buffers_and_the_common_flags() {
         run: --set data[3]=4 --expect total=7
         case: wrong
         run: --set data=fill:4:5";
-    let ran = reduce(comments, "--json");
+    let ran = reduce(device, comments, "--json");
     ran.assert(
         1,
         "error: in::wrong: `total` is not what is expected\n  total is 20, expected 6\n failed in::wrong\n",
@@ -76,22 +75,21 @@ fn each_case_has_fresh_buffers_and_the_common_flags() {
     let totals = Vec::from_iter(lines.map(|line| json!([line["case"], line["buffers"]["total"]])));
     assert_eq!(json!(totals), json!([["common", 6], ["other input", 20], ["one part", 7], ["wrong", 20]]));
 
-    reduce(comments, "--filter mmon --filter part").assert(0, "2 passed, 0 failed");
-    reduce(comments, "--case wrong --expect total=20").assert(0, "1 passed, 0 failed");
+    reduce(device, comments, "--filter mmon --filter part").assert(0, "2 passed, 0 failed");
+    reduce(device, comments, "--case wrong --expect total=20").assert(0, "1 passed, 0 failed");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn dispatches_share_their_buffers_and_keep_their_flags() {
+on_each_device!(dispatches_share_their_buffers_and_keep_their_flags, driver: "needs a Vulkan driver");
+fn dispatches_share_their_buffers_and_keep_their_flags(device: Device) {
     let comments = "run: --entry scale --groups 2 --set data=0..8 --set factor=3 --expect data[7]=21
         then: --expect data[7]=63
         then: --set factor=10 --set data=[1, _, _, _, _, _, _, _] --groups 1 --expect data=[10, 90, _, _, 36, _, _, _]
         then: --entry sum --expect total=550
         then: --set data=fill:4:1 --expect total=554";
-    reduce(comments, "").assert(0, "");
-    let ran = reduce(&comments.replace("=63", "=64"), "--watch %scaled --invocation 7");
+    reduce(device, comments, "").assert(0, "");
+    let ran = reduce(device, &comments.replace("=63", "=64"), "--watch %scaled --invocation 7");
     assert_eq!(
-        ran.stderr,
+        without_device_note(&ran.stderr),
         "error: `data[7]` is not what is expected after dispatch 2\n  data[7] is 63, expected 64\n"
     );
     let watched = Vec::from_iter(ran.stdout.lines().take(4).map(|line| line.rsplit(": ").next().unwrap()));
@@ -99,37 +97,41 @@ fn dispatches_share_their_buffers_and_keep_their_flags() {
         watched,
         ["dispatch 1, invocation 7,0,0", "%scaled = 21", "dispatch 2, invocation 7,0,0", "%scaled = 63"]
     );
-    reduce(comments, "--watch %absent").assert(1, "there is no `%absent` to watch");
+    reduce(device, comments, "--watch %absent").assert(1, "there is no `%absent` to watch");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn an_index_out_of_bounds_can_be_expected_and_is_found_in_its_own_dispatch() {
+on_each_device!(an_index_out_of_bounds_can_be_expected_and_is_found_in_its_own_dispatch, driver: "needs a Vulkan driver");
+fn an_index_out_of_bounds_can_be_expected_and_is_found_in_its_own_dispatch(device: Device) {
     let comments = "run: --entry scale --set data=0..4\nthen: --groups 2\nthen: --groups 1";
-    assert_eq!(reduce(comments, "").assert(1, "this was in dispatch 2").stderr.matches("error").count(), 1);
-    assert_eq!(reduce(comments, "--expect-finding out_of_bounds").assert(0, "").stderr, "");
-    reduce(comments, "--expect-finding out_of_bounds --groups 1").assert(1, "is expected, and there is none");
-    reduce(comments, "--expect-finding out_of_bounds --unchecked").assert(0, "1 skipped");
+    assert_eq!(
+        reduce(device, comments, "").assert(1, "this was in dispatch 2").stderr.matches("error").count(),
+        1
+    );
+    let expected = reduce(device, comments, "--expect-finding out_of_bounds");
+    assert_eq!(without_device_note(&expected.assert(0, "").stderr), "");
+    reduce(device, comments, "--expect-finding out_of_bounds --groups 1")
+        .assert(1, "is expected, and there is none");
+    reduce(device, comments, "--expect-finding out_of_bounds --unchecked").assert(0, "1 skipped");
 
     let in_second = comments.replace("--groups 2", "--groups 2 --expect-finding out_of_bounds");
-    reduce(&in_second, "").assert(0, "");
-    reduce(&in_second.replace("--groups 1", "--groups 3"), "").assert(1, "this was in dispatch 3");
+    reduce(device, &in_second, "").assert(0, "");
+    reduce(device, &in_second.replace("--groups 1", "--groups 3"), "").assert(1, "this was in dispatch 3");
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn kernels_share_an_argument_by_its_name_and_can_swap_two() {
+on_each_device!(kernels_share_an_argument_by_its_name_and_can_swap_two, driver: "needs an OpenCL driver");
+fn kernels_share_an_argument_by_its_name_and_can_swap_two(device: Device) {
     let comments = "run: --entry add --set from=[1] --set to=[0] --set factor=10
         then: --entry scale --expect to=[20]
         then: --entry add --set from=&to --set to=&from --expect to=[21] --expect from=[20]
         then: --set from=&to --set to=&from --expect to=[22] --expect from=[21]";
-    run(&with_comments(KERNELS, comments), "").assert(0, "");
-    run(&with_comments(KERNELS, &comments.replace("[22]", "[23]")), "").assert(1, "to[0] is 22, expected 23");
+    device.run(&with_comments(KERNELS, comments), "").assert(0, "");
+    device
+        .run(&with_comments(KERNELS, &comments.replace("[22]", "[23]")), "")
+        .assert(1, "to[0] is 22, expected 23");
 }
 
-#[test]
-#[ignore = "needs an OpenCL driver"]
-fn a_kernel_gets_the_latest_value_of_a_name_and_no_other_changes() {
+on_each_device!(a_kernel_gets_the_latest_value_of_a_name_and_no_other_changes, driver: "needs an OpenCL driver");
+fn a_kernel_gets_the_latest_value_of_a_name_and_no_other_changes(device: Device) {
     let passing = [
         // Another kernel replaces the buffer.
         "run: --entry scale --set to=[1] --set factor=2\nthen: --entry add --set from=[4] --set to=[0, 0]
@@ -142,10 +144,10 @@ fn a_kernel_gets_the_latest_value_of_a_name_and_no_other_changes() {
         "run: --entry add --set from=[1] --set to=[0]\nthen: --set from=&to --set to=[0] --expect to=[3]",
     ];
     for comments in passing {
-        run(&with_comments(KERNELS, comments), "").assert(0, "");
+        device.run(&with_comments(KERNELS, comments), "").assert(0, "");
     }
     let later = "run: --entry add --set from=[1] --set to=[0]\nthen: --entry scale --set factor=2";
-    run(&with_comments(KERNELS, later), "--set factor=5 --expect to=[10]").assert(0, "");
+    device.run(&with_comments(KERNELS, later), "--set factor=5 --expect to=[10]").assert(0, "");
 }
 
 #[test]
@@ -156,10 +158,9 @@ fn an_argument_is_not_kept_as_another_type() {
     run(&with_comments(KERNELS, misspelt), "").assert(1, "did you mean `factor`?");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver"]
-fn a_runner_dispatches_several_times() {
-    let first = Runner::new().isolate(SPVASM, Duration::from_secs(300)).entry("scale").set("data", "0..4");
+on_each_device!(a_runner_dispatches_several_times, driver: "needs a Vulkan driver");
+fn a_runner_dispatches_several_times(device: Device) {
+    let first = device.runner().isolate(SPVASM, Duration::from_secs(300)).entry("scale").set("data", "0..4");
     let outcome = first
         .clone()
         .then()

@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::{REDUCE, command, finish, folder_with, run, with_comments};
+use tempfile::TempDir;
+
+use crate::device::Device;
+use crate::{REDUCE, command, finish, folder_with, with_comments};
 
 const HALVINGS: &str = include_str!("../../../examples/halvings.spvasm");
 const COPY: &str = include_str!("../../../examples/tests/addresses.spvasm");
@@ -19,7 +22,7 @@ fn junit_cases(xml: &str) -> Vec<(String, String)> {
     cases.map(|case| (case.attribute("name").unwrap().into(), inner(case))).collect()
 }
 
-/// None of these tests gets as far as a driver.
+/// None of these tests gets as far as a device.
 #[test]
 fn a_folder_gives_a_line_for_each_test_and_a_report() {
     let name = "<a & \"b\"> \u{1b}[2J\u{ffff}";
@@ -79,28 +82,59 @@ fn a_report_replaces_no_input() {
 #[ignore = "needs lavapipe"]
 fn a_test_is_skipped_for_a_feature_and_a_plain_run_is_not() {
     let test = with_comments(NEEDS_FEATURE, "run: --expect-finding out_of_bounds");
-    run(&test, "").assert(0, "lacks `shaderAbort`").assert(0, "0 passed, 0 failed, 1 skipped");
-    run(&test, "--no-skip").assert(1, "lacks `shaderAbort`");
-    run(NEEDS_FEATURE, "").assert(1, "lacks `shaderAbort`");
-    run("#!amber\nDEVICE_FEATURE sparseResidency16Samples", "")
+    Device::Driver.run(&test, "").assert(0, "lacks `shaderAbort`").assert(0, "0 passed, 0 failed, 1 skipped");
+    Device::Driver.run(&test, "--no-skip").assert(1, "lacks `shaderAbort`");
+    Device::Driver.run(NEEDS_FEATURE, "").assert(1, "lacks `shaderAbort`");
+    Device::Driver
+        .run("#!amber\nDEVICE_FEATURE sparseResidency16Samples", "")
         .assert(0, "lacks `sparseResidency16Samples`, which the test requires");
-    run("[require]\nVK_NONE_such", "").assert(0, "lacks `VK_NONE_such`");
+    Device::Driver.run("[require]\nVK_NONE_such", "").assert(0, "lacks `VK_NONE_such`");
 }
 
 #[test]
-#[ignore = "needs lavapipe, which crashes on a null address"]
-fn a_crash_and_a_timeout_end_one_test_each() {
+fn a_test_is_skipped_for_what_the_executor_lacks() {
+    let script = "#!amber\nDEVICE_FEATURE sparseResidency16Samples";
+    let lack = "the built-in executor lacks `sparseResidency16Samples`";
+    Device::BuiltIn.run(script, "").assert(0, lack).assert(0, "0 passed, 0 failed, 1 skipped");
+    Device::BuiltIn.run(script, "--no-skip").assert(1, lack);
+    Device::BuiltIn.run("[require]\nVK_NONE_such", "").assert(0, "lacks `VK_NONE_such`");
+}
+
+/// The second has an endless loop, and the fourth writes through a stray address.
+fn five_tests_of_which_two_go_astray() -> TempDir {
     let endless = HALVINGS.replace("OpShiftRightLogical _ %n 1", "OpAtomicOr %uint %slot Device None 2");
-    let folder = folder_with(&[
+    folder_with(&[
         ("1.spvasm", HALVINGS),
         ("2.spvasm", &format!("{endless}; spvasm run: --timeout 1.5")),
         ("3.spvasm", HALVINGS),
         ("4.spvasm", &with_comments(COPY, "run: --set push=[&source, 16] --set source=0..4")),
         ("5.spvasm", HALVINGS),
-    ]);
+    ])
+}
+
+#[test]
+fn a_stray_address_and_a_timeout_on_the_executor_end_one_test_each() {
+    let folder = five_tests_of_which_two_go_astray();
     for jobs in ["1", "3"] {
         let mut suite = std::process::Command::new(crate::SPVASM);
-        let ran = finish(suite.current_dir(folder.path()).args(["run", ".", "--jobs", jobs]));
+        suite.current_dir(folder.path()).args(["run", ".", "--device", "builtin", "--jobs", jobs]);
+        let ran = finish(suite.args(["--message-format", "short"]));
+        let has_error = |file: &str, code: &str| {
+            ran.stderr.lines().any(|line| line.contains(file) && line.contains(&format!("error[{code}]")))
+        };
+        assert!(has_error("2.spvasm", "timeout") && has_error("4.spvasm", "out_of_bounds"), "{}", ran.stderr);
+        ran.assert(1, "3 passed, 2 failed, 0 skipped");
+    }
+}
+
+#[test]
+#[ignore = "needs lavapipe, which crashes on a null address"]
+fn a_crash_and_a_timeout_end_one_test_each() {
+    let folder = five_tests_of_which_two_go_astray();
+    for jobs in ["1", "3"] {
+        let mut suite = std::process::Command::new(crate::SPVASM);
+        let ran =
+            finish(suite.current_dir(folder.path()).args(["run", ".", "--device", "driver", "--jobs", jobs]));
         ran.assert(1, "2.spvasm: the run has timed out").assert(1, "4.spvasm: the driver has crashed");
         ran.assert(1, "3 passed, 2 failed, 0 skipped");
     }
@@ -119,7 +153,7 @@ fn one_process_serves_several_runs_and_its_death_fails_none() {
     let script = format!("#!/bin/sh\necho $$ >> '{}'\nexec '{}' \"$@\"", ids.display(), crate::SPVASM);
     let write = r#"printf %s "$1" > "$0" && chmod +x "$0""#;
     assert!(Command::new("sh").args(["-c", write]).arg(&starter).arg(script).status().unwrap().success());
-    let runner = spirv_asm_run::Runner::new().isolate(starter, std::time::Duration::from_secs(300));
+    let runner = Device::Driver.runner().isolate(starter, std::time::Duration::from_secs(300));
     let processes_after_run = || {
         let outcome = runner.clone().set("data", "4..8").run_file("halvings", HALVINGS).unwrap();
         assert_eq!(outcome.value("data[3]").unwrap(), 2);

@@ -2,6 +2,8 @@
 
 mod addresses;
 mod cases;
+#[path = "../../../asm-run/tests/common/device.rs"]
+mod device;
 #[path = "../common/folder.rs"]
 mod folder;
 mod folders;
@@ -13,6 +15,8 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
+
+use device::Device;
 
 const SPVASM: &str = env!("CARGO_BIN_EXE_spvasm");
 const REDUCE: &str = include_str!("../../../examples/tests/reduce.spvasm");
@@ -45,7 +49,8 @@ fn folder_with(texts: &[(&str, &str)]) -> TempDir {
 /// `spvasm run`. Unless `arguments` have a timeout, there is time to compile beside other tests.
 fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(SPVASM);
-    command.current_dir(folder).env_remove("CLICOLOR_FORCE").arg("run").args(arguments.split_whitespace());
+    command.current_dir(folder).env_remove("CLICOLOR_FORCE").env_remove("SPVASM_DEVICE");
+    command.arg("run").args(arguments.split_whitespace());
     if !arguments.contains("--timeout") {
         command.args(["--timeout", "300"]);
     }
@@ -61,6 +66,16 @@ fn finish(command: &mut Command) -> Ran {
 /// Runs one file, which is called `in`.
 fn run(text: &str, flags: &str) -> Ran {
     finish(&mut command(folder_with(&[("in", text)]).path(), &format!("in {flags}")))
+}
+
+impl Device {
+    fn command(self, folder: &Path, arguments: &str) -> Command {
+        command(folder, &format!("{arguments} --device {}", self.name()))
+    }
+
+    fn run(self, text: &str, flags: &str) -> Ran {
+        run(text, &format!("{flags} --device {}", self.name()))
+    }
 }
 
 /// A module with these comments in the place of its own run comments.

@@ -1,4 +1,4 @@
-//! Amber scripts on a driver, with glslang as the judge of layouts.
+//! Amber scripts, with glslang as the judge of layouts.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,8 @@ use std::{env, fs};
 
 use tempfile::tempdir;
 
-use crate::{command, finish, folder_with, run, support};
+use crate::device::{Device, on_each_device};
+use crate::{command, finish, folder_with, support};
 
 const DOUBLE: &str = include_str!("../../../examples/tests/double.amber");
 
@@ -58,9 +59,9 @@ fn with_wrong_expectation(script: &str) -> String {
 }
 
 /// Each script must pass, and must fail for an unmet expectation once one is changed.
-fn assert_pass_and_can_fail(scripts: &[PathBuf], flags: &str) {
+fn assert_pass_and_can_fail(device: Device, scripts: &[PathBuf], flags: &str) {
     let count = scripts.len();
-    finish(command(".".as_ref(), flags).args(scripts))
+    finish(device.command(".".as_ref(), flags).args(scripts))
         .assert(0, &format!("note: {count} passed, 0 failed, 0 skipped\n"));
     let changed = tempdir().unwrap();
     for (number, script) in scripts.iter().enumerate() {
@@ -72,34 +73,32 @@ fn assert_pass_and_can_fail(scripts: &[PathBuf], flags: &str) {
             fs::copy(script.with_file_name(data), folder.join(data)).unwrap();
         }
     }
-    let ran = finish(&mut command(changed.path(), &format!(". --message-format short {flags}")));
+    let ran = finish(&mut device.command(changed.path(), &format!(". --message-format short {flags}")));
     ran.assert(1, &format!("note: 0 passed, {count} failed, 0 skipped\n"));
     assert_eq!(ran.stderr.matches("error[expectation]").count(), count, "{}", ran.stderr);
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver, glslang and spirv-opt"]
-fn our_scripts_pass_and_can_fail() {
+on_each_device!(our_scripts_pass_and_can_fail, builtin: "needs glslang and spirv-opt", driver: "needs a Vulkan driver, glslang and spirv-opt");
+fn our_scripts_pass_and_can_fail(device: Device) {
     let entries = fs::read_dir(support::root().join("asm-cli/tests/scripts")).unwrap();
-    assert_pass_and_can_fail(&Vec::from_iter(entries.map(|entry| entry.unwrap().path())), "");
+    assert_pass_and_can_fail(device, &Vec::from_iter(entries.map(|entry| entry.unwrap().path())), "");
 }
 
-#[test]
-#[ignore = "needs lavapipe, glslang, and SPIRV_ASM_AMBER_SUITE, a folder of Khronos's scripts with their index.tsv"]
-fn the_scripts_of_khronos_that_amber_passes_pass_and_can_fail() {
+on_each_device!(the_scripts_of_khronos_pass_and_can_fail, builtin: "needs glslang and SPIRV_ASM_AMBER_SUITE, a folder of Khronos's scripts with their index.tsv", driver: "needs lavapipe, glslang and SPIRV_ASM_AMBER_SUITE, a folder of Khronos's scripts with their index.tsv");
+/// The executor also has the features for which Amber could not run a script on lavapipe.
+fn the_scripts_of_khronos_pass_and_can_fail(device: Device) {
     let suite = PathBuf::from(env::var_os("SPIRV_ASM_AMBER_SUITE").expect("SPIRV_ASM_AMBER_SUITE is set"));
     let index = fs::read_to_string(suite.join("index.tsv")).unwrap();
-    let scripts = Vec::from_iter(
-        index.lines().filter_map(|line| Some(suite.join(line.strip_suffix("\tbuffers\tpasses")?))),
-    );
+    let with_buffers = index.lines().filter_map(|line| line.split_once("\tbuffers\t"));
+    let wanted = with_buffers.filter(|&(_, verdict)| device == Device::BuiltIn || verdict == "passes");
+    let scripts = Vec::from_iter(wanted.map(|(path, _)| suite.join(path)));
     assert!(scripts.len() > 100);
-    assert_pass_and_can_fail(&scripts, "--unchecked");
+    assert_pass_and_can_fail(device, &scripts, "--unchecked");
 }
 
+on_each_device!(every_type_has_the_layout_that_glslang_gives_it, builtin: "needs glslang", driver: "needs lavapipe and glslang");
 /// The shader reads two elements of each type by glslang's layout, and writes their scalars end to end.
-#[test]
-#[ignore = "needs lavapipe and glslang"]
-fn every_type_has_the_layout_that_glslang_gives_it() {
+fn every_type_has_the_layout_that_glslang_gives_it(device: Device) {
     let scalars = [
         ("int8", "i8"),
         ("uint16", "u16"),
@@ -161,32 +160,35 @@ fn every_type_has_the_layout_that_glslang_gives_it() {
     }
     let folder =
         folder_with(&Vec::from_iter(files.iter().map(|(name, script)| (name.as_str(), script.as_str()))));
-    finish(&mut command(folder.path(), ".")).assert(0, "14 passed, 0 failed, 0 skipped");
+    finish(&mut device.command(folder.path(), ".")).assert(0, "14 passed, 0 failed, 0 skipped");
 }
 
-#[test]
-#[ignore = "needs a Vulkan driver and glslang"]
-fn messages_about_glsl_give_the_line_of_the_script() {
-    run(&DOUBLE.replace("= twice", "= twise"), "").assert(1, "undeclared identifier").assert(1, "--> in:9:3");
-    run(&DOUBLE.replace("RUN pipeline 1", "RUN pipeline 2"), "")
+on_each_device!(messages_about_glsl_give_the_line_of_the_script, builtin: "needs glslang", driver: "needs a Vulkan driver and glslang");
+fn messages_about_glsl_give_the_line_of_the_script(device: Device) {
+    device
+        .run(&DOUBLE.replace("= twice", "= twise"), "")
+        .assert(1, "undeclared identifier")
+        .assert(1, "--> in:9:3");
+    device
+        .run(&DOUBLE.replace("RUN pipeline 1", "RUN pipeline 2"), "")
         .assert(1, "error[out_of_bounds]")
         .assert(1, "written at in:8");
     let wrong = DOUBLE.replace("8.0 10.0", "8.0 11.0");
-    run(&wrong, "").assert(1, "--> in:24:1").assert(1, "at byte 12 it is 10.0, expected 11.0");
-    run(&wrong, "--no-expect").assert(0, "1 ran with nothing compared");
-    run(&format!("\u{feff}{}", DOUBLE.replace('\n', "\r\n").replace("  ", "\t")), "--validate")
+    device.run(&wrong, "").assert(1, "--> in:24:1").assert(1, "at byte 12 it is 10.0, expected 11.0");
+    device.run(&wrong, "--no-expect").assert(0, "1 ran with nothing compared");
+    device
+        .run(&format!("\u{feff}{}", DOUBLE.replace('\n', "\r\n").replace("  ", "\t")), "--validate")
         .assert(0, "1 passed");
 }
 
+on_each_device!(an_expectation_on_a_large_buffer_sees_the_latest_dispatch, builtin: "needs glslang", driver: "needs a Vulkan driver and glslang");
 /// Only the bytes that an expectation reads are fetched of so large a buffer.
-#[test]
-#[ignore = "needs a Vulkan driver and glslang"]
-fn an_expectation_on_a_large_buffer_sees_the_latest_dispatch() {
+fn an_expectation_on_a_large_buffer_sees_the_latest_dispatch(device: Device) {
     let steps =
         "EXPECT numbers IDX 3999996 EQ 500000.5\nRUN pipeline 1 1 1\nEXPECT numbers IDX 4 EQ 12 16 20 3";
     let script = DOUBLE.replace("SIZE 4 ", "SIZE 1000000 ") + steps;
-    run(&script, "").assert(0, "1 passed");
-    run(&script.replace("16 20 3", "16 10 3"), "").assert(1, "at byte 12 it is 20.0, expected 10.0");
+    device.run(&script, "").assert(0, "1 passed");
+    device.run(&script.replace("16 20 3", "16 10 3"), "").assert(1, "at byte 12 it is 20.0, expected 10.0");
 }
 
 #[test]
