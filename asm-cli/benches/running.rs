@@ -1,4 +1,4 @@
-//! What looking inside costs, beside a run without added code: `cargo bench -p spirv-asm-cli --bench running`.
+//! What looking inside costs on a driver, beside a run without added code: `cargo bench -p spirv-asm-cli --bench running`.
 //! It needs a Vulkan and an OpenCL driver. The caches of lavapipe and PoCL are off, so each run compiles.
 
 #[path = "support/process.rs"]
@@ -31,7 +31,7 @@ fn main() {
     for (name, text) in [("shader", HALVINGS), ("50-loops", &with_loops(50)), ("kernel", kernel)] {
         fs::write(folder.path().join(name), text).unwrap();
         let seconds = |flags: &str| {
-            let run = format!("spvasm run {name} --no-expect --timeout 100{flags}");
+            let run = format!("spvasm run {name} --device driver --no-expect --timeout 100{flags}");
             let (seconds, succeeded) =
                 time(folder.path(), &format!("env MESA_SHADER_CACHE_DISABLE=true POCL_KERNEL_CACHE=0 {run}"));
             assert!(succeeded, "`{run}` failed");

@@ -1,4 +1,4 @@
-//! A suite in one call, beside one call for each of its files: `cargo bench -p spirv-asm-cli --bench suite`.
+//! A suite on a driver in one call, beside one call for each of its files: `cargo bench -p spirv-asm-cli --bench suite`.
 //! It needs a Vulkan driver, glslang, and `SPIRV_ASM_AMBER_SUITE`, a folder of Khronos's scripts with their `index.tsv`.
 
 #[path = "support/process.rs"]
@@ -19,8 +19,9 @@ fn main() {
     let all = scripts.join(" ");
     for (cache, is_off) in [("on", false), ("off", true)] {
         let seconds = |files: &str| {
-            let command =
-                format!("env MESA_SHADER_CACHE_DISABLE={is_off} spvasm run --unchecked --no-skip {files}");
+            let command = format!(
+                "env MESA_SHADER_CACHE_DISABLE={is_off} spvasm run --device driver --unchecked --no-skip {files}"
+            );
             let (seconds, succeeded) = time(&suite, &command);
             assert!(succeeded, "`{command}` failed");
             seconds

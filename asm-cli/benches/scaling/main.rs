@@ -66,8 +66,11 @@ const SUITES: &[(&[Shape], &[&str])] = &[
         running::LARGE_CODE,
         &["run --device none text", "run --device none --trace text", "run --device none --trace binary"],
     ),
-    (running::LARGE_DATA, &["run text", "run --json text"]),
-    (running::SCRIPTS, &["run text"]),
+    (
+        running::LARGE_DATA,
+        &["run --device builtin text", "run --device driver text", "run --device driver --json text"],
+    ),
+    (running::SCRIPTS, &["run --device builtin text", "run --device driver text"]),
 ];
 
 fn main() {

@@ -100,7 +100,7 @@ pub const LARGE_CODE: &[Shape] = &[
     }),
 ];
 
-/// Amber scripts. Those without a dispatch still need a Vulkan device.
+/// Amber scripts. Under `--device driver`, those without a dispatch still need a Vulkan device.
 pub const SCRIPTS: &[Shape] = &[
     ("a script with much data", |count| {
         format!("#!amber\nBUFFER b DATA_TYPE vec3<float> DATA\n{}END", "1.5 2 3\n".repeat(10 * count))
@@ -115,7 +115,7 @@ pub const SCRIPTS: &[Shape] = &[
     }),
 ];
 
-/// For what comes after the driver, whose compiler gets the same few instructions at each size. They need a Vulkan device.
+/// For what comes after the device, which gets the same few instructions at each size.
 pub const LARGE_DATA: &[Shape] = &[
     ("a large buffer that is not as expected", |count| {
         let values = Vec::from_iter((0..20 * count).map(|n| n.to_string())).join(",");
