@@ -270,13 +270,21 @@ pub struct ByteCopy {
 }
 
 pub struct Atomic {
-    pub pointer: Pointer,
-    pub bytes: u32,
+    /// It has no parts.
+    pub access: Access,
     /// The new value, from the old one and the operands. A load has none.
     pub update: Option<Function>,
     pub operands: [Pair; 2],
     /// It takes the old value.
     pub result: Pair,
+}
+
+impl Atomic {
+    /// From the old value and the operands. `None` if memory stays as it is.
+    #[inline]
+    pub fn new_value(&self, values: [u64; 3]) -> Option<u64> {
+        Some(self.update.as_ref()?.apply(&values)).filter(|&new| new != values[0])
+    }
 }
 
 /// An operation on the values of all active invocations of a group.

@@ -43,11 +43,14 @@ impl Memory {
         write_bytes(&mut self.buffers[buffer], offset, bytes);
     }
 
-    /// The range must lie within the buffer.
-    pub fn read(&self, buffer: usize, range: Range<usize>) -> Vec<u8> {
+    /// The range must lie within the buffer. The result takes the memory of `spare`, whose pages may be mapped already.
+    pub fn read(&self, buffer: usize, range: Range<usize>, spare: Vec<u8>) -> Vec<u8> {
         let words = &self.buffers[buffer][range.start / 4..range.end.div_ceil(4)];
-        let mut bytes =
-            Vec::from_iter(words.iter().map(|word| word.load(Relaxed).to_le_bytes())).into_flattened();
+        let mut bytes = spare;
+        bytes.resize(4 * words.len(), 0);
+        for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
+            *bytes = word.load(Relaxed).to_le_bytes();
+        }
         bytes.drain(..range.start % 4);
         bytes.truncate(range.len());
         bytes
@@ -111,7 +114,7 @@ fn any_range_reads_back_what_was_written() {
     for _ in 0..1000 {
         let start = random.usize(..=expected.len());
         let range = start..random.usize(start..=expected.len());
-        assert_eq!(memory.read(0, range.clone()), expected[range.clone()]);
+        assert_eq!(memory.read(0, range.clone(), vec![7; 9]), expected[range.clone()]);
         random.fill(&mut expected[range.clone()]);
         memory.write(0, start, &expected[range]);
     }

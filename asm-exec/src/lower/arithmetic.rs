@@ -67,9 +67,7 @@ impl<'m> Lowering<'m> {
                 Some(Function::per_lane(width, move |[bits]| bits.reverse_bits() >> (64 - width)))
             }
             (op::BitCount, _) => {
-                Some(Function::per_lane(self.types.scalar(operands.result_type()?)?.width(), |[bits]| {
-                    bits.count_ones().into()
-                }))
+                Some(integers::count_ones(self.types.scalar(operands.result_type()?)?.width()))
             }
             (_, Scalar::Float(format)) => self.modes.float(format).basic(opcode),
             // A cooperative matrix may hold integers.

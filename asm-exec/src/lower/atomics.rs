@@ -4,7 +4,7 @@ use super::operands::Operands;
 use super::types::group_scope;
 use super::values::{Number, Word, words};
 use super::{Lowered, Lowering, Outcome, malformed};
-use crate::code::{Atomic, Flow, GroupScope, Operation};
+use crate::code::{Access, Atomic, Flow, GroupScope, Operation};
 use crate::math::Function;
 use crate::math::integers::{IntegerType, known};
 use spirv_asm_core::grammar::{StorageClass, op};
@@ -113,13 +113,14 @@ impl<'m> Lowering<'m> {
         };
         let (result, old) = self.new_number(width);
         let values = values.map(|value| self.pair(value));
-        let atomic = Atomic {
+        let extent = width / 8;
+        let access = Access {
             pointer: self.pointer_in_registers(pointer),
-            bytes: width / 8,
-            update,
-            operands: values,
-            result,
+            parts: Vec::new(),
+            extent,
+            alignment: Some(extent),
         };
+        let atomic = Atomic { access, update, operands: values, result };
         self.emit(Operation::Atomic(Box::new(atomic)));
         self.note_write(pointer);
         self.needs_one_thread |= !matches!(pointer.class, StorageClass::Workgroup | StorageClass::Generic);

@@ -7,7 +7,7 @@ use super::types::Form;
 use super::values::{Number, Numbers, Word, words};
 use super::{Lowered, Lowering, Outcome, malformed};
 use crate::code::{Operation, Printable};
-use crate::math::integers::{IntegerType, known};
+use crate::math::integers::{IntegerType, count_ones, known};
 use crate::math::rounding::FloatType;
 use crate::math::{Function, conversions, elementary};
 use spirv_asm_core::grammar::{Enumerant, FPRoundingMode, OpenClStd, op};
@@ -42,7 +42,7 @@ fn of_integers(instruction: OpenClStd, width: u32) -> Option<Function> {
         }
         clz => Function::per_lane(width, move |[x]| x.leading_zeros().saturating_sub(64 - width).into()),
         ctz => Function::per_lane(width, move |[x]| x.trailing_zeros().min(width).into()),
-        popcount => Function::per_lane(width, |[x]| x.count_ones().into()),
+        popcount => count_ones(width),
         rotate if width == 32 => Function::vectorized(|[x, count]: [u32; 2]| x.rotate_left(count)),
         rotate => Function::per_lane(width, move |[x, count]| {
             let count = count as u32 % width;

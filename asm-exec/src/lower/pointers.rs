@@ -180,11 +180,12 @@ impl<'m> Lowering<'m> {
             return pointer;
         }
         let step = move |[offset, count]: [u64; 2]| offset.wrapping_add(count.wrapping_mul(stride));
+        let shift = stride.ilog2();
         let function = match (self.modes.address_width, stride.is_power_of_two()) {
             (32, _) => Function::vectorized(move |operands| sign_extended(step(operands), 32) as u64),
-            (_, true) => Function::vectorized(move |[offset, count]: [u64; 2]| {
-                offset.wrapping_add(count << stride.ilog2())
-            }),
+            (_, true) => {
+                Function::vectorized(move |[offset, count]: [u64; 2]| offset.wrapping_add(count << shift))
+            }
             _ => Function::vectorized(step),
         };
         Pointer { offset: self.compute(&function, &[pointer.offset, count]), ..pointer }

@@ -3,7 +3,6 @@
 //! A chunk whose pointers are all aligned and inside one object is served as a whole. Any other is served lane by lane,
 //! which is where a bad access is found.
 
-use std::array::from_fn;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,7 +10,7 @@ use std::time::Instant;
 
 use super::{Batch, WORK_BETWEEN_PAUSES, World};
 use crate::code::{Access, Atomic, ByteCopy, Pointer};
-use crate::lanes::{CHUNK, Chunk, ChunkMask, Mask, Register, expanded, lanes_of};
+use crate::lanes::{CHUNK, Chunk, ChunkMask, Mask, Register, expanded, from_fn, lanes_of};
 use crate::memory::{part_of, with_part};
 use crate::objects::Space;
 
@@ -28,11 +27,11 @@ pub struct Marks<'m> {
 
 impl World<'_> {
     #[inline]
-    fn note_reads(&mut self, buffer: usize, addresses: impl Iterator<Item = u32>) {
+    fn note_reads(&mut self, buffer: usize, addresses: &[u32]) {
         if let Some(marks) =
             self.marks.as_mut().map(|marks| &mut marks.words[buffer]).filter(|marks| !marks.is_empty())
         {
-            for address in addresses {
+            for &address in addresses {
                 marks[address as usize / 4] |= READ;
             }
         }
@@ -40,7 +39,7 @@ impl World<'_> {
 
     /// It must come before the writes.
     #[inline]
-    fn note_writes(&mut self, buffer: usize, addresses: impl Iterator<Item = u32>) {
+    fn note_writes(&mut self, buffer: usize, addresses: &[u32]) {
         let Some(Marks { words, originals }) = &mut self.marks else { return };
         originals[buffer]
             .get_or_init(|| self.buffers[buffer].iter().map(|word| word.load(Relaxed)).collect());
@@ -49,7 +48,7 @@ impl World<'_> {
             self.is_order_dependent = true;
             return;
         }
-        for address in addresses {
+        for &address in addresses {
             marks[address as usize / 4] |= WRITTEN;
         }
     }
@@ -71,12 +70,15 @@ impl Location {
     }
 }
 
-#[inline(always)]
-fn gather(words: &[AtomicU32], addresses: &Chunk) -> Chunk {
-    from_fn(|lane| words[addresses[lane] as usize / 4].load(Relaxed))
+/// It is not inlined, since the compiler would then move the addresses between vector and general registers one by one.
+#[inline(never)]
+fn gather(words: &[AtomicU32], addresses: &Chunk, values: &mut Chunk) {
+    for (value, &address) in values.iter_mut().zip(addresses) {
+        *value = words[address as usize / 4].load(Relaxed);
+    }
 }
 
-#[inline(always)]
+#[inline(never)]
 fn scatter(words: &[AtomicU32], addresses: &Chunk, bytes: u32, values: &Chunk, active: ChunkMask) {
     if bytes == 4 && active == ChunkMask::MAX {
         for (&address, &value) in addresses.iter().zip(values) {
@@ -96,68 +98,89 @@ fn are_equal(addresses: &Chunk) -> bool {
 }
 
 impl Batch<'_> {
-    /// The space and the addresses of a chunk that can be served as a whole. An inactive lane gets a valid address too.
+    /// The space of a chunk that can be served as a whole, and then its `addresses`. An inactive lane gets a valid one too.
+    /// A single lane is served sooner by itself.
     #[inline(always)]
-    fn whole_chunk(&self, access: &Access, chunk: usize, active: ChunkMask) -> Option<(Space, Chunk)> {
+    fn whole_chunk(
+        &self,
+        access: &Access,
+        chunk: usize,
+        active: ChunkMask,
+        addresses: &mut Chunk,
+    ) -> Option<Space> {
+        if active.is_power_of_two() {
+            return None;
+        }
         let Pointer { object, offset, blame, .. } = access.pointer;
-        let [objects, low, high, blames] =
-            [object, offset.low, offset.high, blame].map(|register| self.registers.chunk(register, chunk));
+        let objects = self.registers.chunk(object, chunk);
+        let low = self.registers.chunk(offset.low, chunk);
+        let high = self.registers.chunk(offset.high, chunk);
+        let blames = self.registers.chunk(blame, chunk);
         let first = active.trailing_zeros() as usize % CHUNK;
         let object = self.code.objects.get(objects[first]);
         let last_offset = object.size.checked_sub(access.extent)?;
         let misalignment = access.alignment? - 1;
-        let is_active = if active == ChunkMask::MAX { [u32::MAX; CHUNK] } else { expanded(active) };
-        let mut addresses = [0; CHUNK];
+        let bases = if object.space == Space::Workgroup { Register::WORKGROUP_START } else { Register::ZERO };
+        let bases = self.registers.chunk(bases, chunk);
+        let is_active = expanded(active);
         let mut obstacles = 0;
         for lane in 0..CHUNK {
             let offset = low[lane] & is_active[lane] | low[first] & !is_active[lane];
-            addresses[lane] = offset.wrapping_add(object.start);
+            addresses[lane] = offset.wrapping_add(object.start).wrapping_add(bases[lane]);
             obstacles |= (objects[lane] ^ objects[first] | high[lane] | blames[lane]) & is_active[lane]
-                | u32::from(offset > last_offset)
+                | offset ^ offset.min(last_offset)
                 | addresses[lane] & misalignment;
         }
-        if obstacles != 0 {
-            return None;
-        }
-        if object.space == Space::Workgroup {
-            let starts = self.registers.chunk(Register::WORKGROUP_START, chunk);
-            addresses = from_fn(|lane| addresses[lane] + starts[lane]);
-        }
-        Some((object.space, addresses))
+        (obstacles == 0).then_some(object.space)
     }
 
     pub(super) fn load(&mut self, access: &Access, mask: &Mask, world: &mut World<'_>) {
-        for (chunk, active) in mask.chunks() {
-            let Some((space, starts)) = self.whole_chunk(access, chunk, active) else {
-                for lane in lanes_of(active) {
-                    self.load_lane(access, chunk * CHUNK + lane, world);
+        self.registers.processor.with_vectors(
+            #[inline(always)]
+            move || {
+                for (chunk, active) in mask.chunks() {
+                    self.load_chunk(access, chunk, active, world);
                 }
-                continue;
-            };
-            for part in &access.parts {
-                let addresses: Chunk = from_fn(|lane| starts[lane] + part.offset);
-                let mut values = match space {
-                    Space::Private(first) if are_equal(&addresses) => {
-                        *self.registers.chunk(first.plus(addresses[0] / 4), chunk)
-                    }
-                    Space::Private(first) => {
-                        from_fn(|lane| self.registers.chunk(first.plus(addresses[lane] / 4), chunk)[lane])
-                    }
-                    Space::Workgroup => gather(&self.workgroup_memory, &addresses),
-                    Space::Buffer(buffer) => {
-                        world.note_reads(buffer, addresses.into_iter());
-                        gather(world.buffers[buffer], &addresses)
-                    }
-                };
-                if part.bytes < 4 {
-                    values = from_fn(|lane| part_of(values[lane], addresses[lane], part.bytes));
-                }
-                self.registers.write(part.register, chunk, active, values);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn load_chunk(&mut self, access: &Access, chunk: usize, active: ChunkMask, world: &mut World<'_>) {
+        let starts = &mut [0; CHUNK];
+        let Some(space) = self.whole_chunk(access, chunk, active, starts) else {
+            for lane in lanes_of(active) {
+                self.load_lane(access, chunk * CHUNK + lane, world);
             }
+            return;
+        };
+        let is_uniform = are_equal(starts);
+        for part in &access.parts {
+            let addresses: Chunk = from_fn(|lane| starts[lane] + part.offset);
+            let mut values = [0; CHUNK];
+            match space {
+                Space::Private(first) if is_uniform => {
+                    values = *self.registers.chunk(first.plus(addresses[0] / 4), chunk)
+                }
+                Space::Private(first) => self.registers.gather(first, chunk, &addresses, &mut values),
+                Space::Workgroup => gather(&self.workgroup_memory, &addresses, &mut values),
+                Space::Buffer(buffer) if is_uniform => {
+                    world.note_reads(buffer, &addresses[..1]);
+                    values = [world.buffers[buffer][addresses[0] as usize / 4].load(Relaxed); CHUNK];
+                }
+                Space::Buffer(buffer) => {
+                    world.note_reads(buffer, &addresses);
+                    gather(world.buffers[buffer], &addresses, &mut values);
+                }
+            }
+            if part.bytes < 4 {
+                values = from_fn(|lane| part_of(values[lane], addresses[lane], part.bytes));
+            }
+            self.registers.write(part.register, chunk, active, values);
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn load_lane(&mut self, access: &Access, lane: usize, world: &mut World<'_>) {
         let location = self.locate(&access.pointer, lane, 0, access.extent.into(), world);
         for part in &access.parts {
@@ -168,43 +191,55 @@ impl Batch<'_> {
     }
 
     pub(super) fn store(&mut self, access: &Access, mask: &Mask, world: &mut World<'_>) {
-        for (chunk, active) in mask.chunks() {
-            let whole = self.whole_chunk(access, chunk, active).filter(|_| world.watched_byte.is_none());
-            let Some((space, starts)) = whole else {
-                for lane in lanes_of(active) {
-                    self.store_lane(access, chunk * CHUNK + lane, world);
+        self.registers.processor.with_vectors(
+            #[inline(always)]
+            move || {
+                for (chunk, active) in mask.chunks() {
+                    self.store_chunk(access, chunk, active, world);
                 }
-                continue;
-            };
-            for part in &access.parts {
-                let addresses: Chunk = from_fn(|lane| starts[lane] + part.offset);
-                let values = *self.registers.chunk(part.register, chunk);
-                match space {
-                    Space::Private(first) if part.bytes == 4 && are_equal(&addresses) => {
-                        self.registers.write(first.plus(addresses[0] / 4), chunk, active, values);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn store_chunk(&mut self, access: &Access, chunk: usize, active: ChunkMask, world: &mut World<'_>) {
+        let starts = &mut [0; CHUNK];
+        let Some(space) =
+            self.whole_chunk(access, chunk, active, starts).filter(|_| world.watched_byte.is_none())
+        else {
+            for lane in lanes_of(active) {
+                self.store_lane(access, chunk * CHUNK + lane, world);
+            }
+            return;
+        };
+        for part in &access.parts {
+            let addresses: Chunk = from_fn(|lane| starts[lane] + part.offset);
+            let values = *self.registers.chunk(part.register, chunk);
+            match space {
+                Space::Private(first) if part.bytes == 4 && are_equal(&addresses) => {
+                    self.registers.write(first.plus(addresses[0] / 4), chunk, active, values);
+                }
+                Space::Private(first) => {
+                    for lane in lanes_of(active) {
+                        let word =
+                            &mut self.registers.chunk_mut(first.plus(addresses[lane] / 4), chunk)[lane];
+                        *word = with_part(*word, addresses[lane], part.bytes, values[lane]);
                     }
-                    Space::Private(first) => {
-                        for lane in lanes_of(active) {
-                            let word =
-                                &mut self.registers.chunk_mut(first.plus(addresses[lane] / 4), chunk)[lane];
-                            *word = with_part(*word, addresses[lane], part.bytes, values[lane]);
-                        }
-                    }
-                    Space::Workgroup => {
-                        self.spins.note_change();
-                        scatter(&self.workgroup_memory, &addresses, part.bytes, &values, active);
-                    }
-                    Space::Buffer(buffer) => {
-                        self.spins.note_change();
-                        world.note_writes(buffer, addresses.into_iter());
-                        scatter(world.buffers[buffer], &addresses, part.bytes, &values, active);
-                    }
+                }
+                Space::Workgroup => {
+                    self.spins.note_change();
+                    scatter(&self.workgroup_memory, &addresses, part.bytes, &values, active);
+                }
+                Space::Buffer(buffer) => {
+                    self.spins.note_change();
+                    world.note_writes(buffer, &addresses);
+                    scatter(world.buffers[buffer], &addresses, part.bytes, &values, active);
                 }
             }
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn store_lane(&mut self, access: &Access, lane: usize, world: &mut World<'_>) {
         let Some(location) = self.locate(&access.pointer, lane, 0, access.extent.into(), world) else {
             return;
@@ -219,23 +254,59 @@ impl Batch<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn atomic(&mut self, atomic: &Atomic, mask: &Mask, world: &mut World<'_>) {
         let mut is_of_buffer = false;
-        for lane in mask.lanes() {
-            let mut old = 0;
-            if let Some(location) = self.locate(&atomic.pointer, lane, 0, atomic.bytes.into(), world) {
-                is_of_buffer |= matches!(location.space, Space::Buffer(_));
-                old = self.read(location, atomic.bytes, world);
-                let [first, second] = atomic.operands.map(|operand| self.registers.get_wide(operand, lane));
-                let new = atomic.update.as_ref().map(|update| update.apply(&[old, first, second]));
-                if let Some(new) = new.filter(|&new| new != old) {
-                    self.write(location, atomic.bytes, new, world);
+        for (chunk, active) in mask.chunks() {
+            let addresses = &mut [0; CHUNK];
+            let whole = self.whole_chunk(&atomic.access, chunk, active, addresses);
+            let words = match whole.filter(|_| atomic.access.extent == 4 && world.watched_byte.is_none()) {
+                Some(Space::Workgroup) => Some(&*self.workgroup_memory),
+                Some(Space::Buffer(buffer)) if world.marks.is_none() => {
+                    is_of_buffer = true;
+                    Some(world.buffers[buffer])
+                }
+                _ => None,
+            };
+            let Some(words) = words else {
+                for lane in lanes_of(active) {
+                    is_of_buffer |= self.atomic_lane(atomic, chunk * CHUNK + lane, world);
+                }
+                continue;
+            };
+            let first = self.registers.chunk(atomic.operands[0].low, chunk);
+            let second = self.registers.chunk(atomic.operands[1].low, chunk);
+            let mut olds = [0; CHUNK];
+            for lane in lanes_of(active) {
+                let word = &words[addresses[lane] as usize / 4];
+                olds[lane] = word.load(Relaxed);
+                if let Some(new) =
+                    atomic.new_value([olds[lane].into(), first[lane].into(), second[lane].into()])
+                {
+                    word.store(new as u32, Relaxed);
+                    self.spins.note_change();
                 }
             }
-            self.registers.set_wide(atomic.result, lane, old);
+            self.registers.write(atomic.result.low, chunk, active, olds);
         }
         world.is_order_dependent |= is_of_buffer;
         self.spins.note_poll(is_of_buffer);
+    }
+
+    /// Returns whether it has reached a buffer.
+    fn atomic_lane(&mut self, atomic: &Atomic, lane: usize, world: &mut World<'_>) -> bool {
+        let Access { pointer, extent, .. } = &atomic.access;
+        let Some(location) = self.locate(pointer, lane, 0, (*extent).into(), world) else {
+            self.registers.set_wide(atomic.result, lane, 0);
+            return false;
+        };
+        let old = self.read(location, *extent, world);
+        let [first, second] = atomic.operands.map(|operand| self.registers.get_wide(operand, lane));
+        if let Some(new) = atomic.new_value([old, first, second]) {
+            self.write(location, *extent, new, world);
+        }
+        self.registers.set_wide(atomic.result, lane, old);
+        matches!(location.space, Space::Buffer(_))
     }
 
     pub(super) fn copy_bytes(&mut self, copy: &ByteCopy, mask: &Mask, world: &mut World<'_>) {
@@ -316,7 +387,7 @@ impl Batch<'_> {
         for (offset, count) in pieces(location.address, bytes) {
             let piece = location.plus(offset);
             if let Space::Buffer(buffer) = piece.space {
-                world.note_reads(buffer, [piece.address].into_iter());
+                world.note_reads(buffer, &[piece.address]);
             }
             value |= u64::from(part_of(self.word(piece, world), piece.address, count)) << (8 * offset);
         }
@@ -336,7 +407,7 @@ impl Batch<'_> {
                 }
                 Space::Buffer(buffer) => {
                     self.spins.note_change();
-                    world.note_writes(buffer, [address].into_iter());
+                    world.note_writes(buffer, &[address]);
                     world.buffers[buffer][address as usize / 4].store(word, Relaxed);
                     if world
                         .watched_byte

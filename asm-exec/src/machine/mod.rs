@@ -16,9 +16,10 @@ use std::sync::atomic::AtomicU32;
 use std::time::Instant;
 
 use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 use crate::code::{Code, Collective, Edge, Flow, Group, Index, Operation};
-use crate::lanes::{CHUNK, Chunk, Mask, Register, Registers, expanded, lanes_of};
+use crate::lanes::{Active, CHUNK, Chunk, Mask, Register, Registers, expanded, lanes_of};
 use crate::memory::{OutOfMemory, Words, zeroed};
 use crate::report::Position;
 use schedule::{Schedule, Strand};
@@ -145,7 +146,16 @@ impl<'c> Batch<'c> {
     }
 
     pub fn run(&mut self, world: &mut World<'_>) -> Status {
+        self.registers.processor.with_vectors(
+            #[inline(always)]
+            move || self.run_strands(world),
+        )
+    }
+
+    #[inline(always)]
+    fn run_strands(&mut self, world: &mut World<'_>) -> Status {
         let pause = self.work + WORK_BETWEEN_PAUSES;
+        let active = &mut Active::none(self.code.grid.lanes());
         while self.work < pause {
             let Some(mut strand) = self.schedule.take_next() else {
                 match self.schedule.wake_all() {
@@ -155,24 +165,33 @@ impl<'c> Batch<'c> {
                 }
             };
             // A strand goes on by itself for as long as no other is behind it.
-            loop {
-                let flow = self.run_to_flow(&mut strand, world);
-                let Some(going_on) = self.follow(flow, strand) else { break };
-                strand = going_on;
-                if self.work >= pause || !self.schedule.is_before_all(&strand) {
-                    self.schedule.insert(strand);
+            while let Some(flow) = self.run_to_flow(&mut strand, active, world) {
+                if !self.follow(flow, &mut strand, active)
+                    || self.work >= pause
+                    || !self.schedule.is_before_all(&strand)
+                {
                     break;
                 }
+            }
+            if !strand.lanes.is_empty() {
+                self.schedule.insert(strand);
             }
         }
         Status::Paused
     }
 
     /// Leaves the strand just after the operation that it returns. With `None`, others should go first.
-    fn run_to_flow(&mut self, strand: &mut Strand, world: &mut World<'_>) -> Option<&'c Flow> {
+    #[inline(always)]
+    fn run_to_flow(
+        &mut self,
+        strand: &mut Strand,
+        active: &mut Active,
+        world: &mut World<'_>,
+    ) -> Option<&'c Flow> {
         let code = self.code;
         let first = strand.next as usize;
         let mask = &strand.lanes;
+        active.set(mask);
         let mut next = first;
         let flow = loop {
             let operation = &code.operations[next];
@@ -180,16 +199,16 @@ impl<'c> Batch<'c> {
             let registers = &mut self.registers;
             match operation {
                 Operation::Compute { function, operands, result } => {
-                    function.apply_to_lanes(registers, mask, operands, *result);
+                    function.apply_to_lanes(registers, active, operands, *result);
                 }
                 Operation::Copy(moves) => {
                     for copy in moves {
-                        registers.copy(copy.from, copy.to, mask);
+                        registers.copy(copy.from, copy.to, active);
                     }
                 }
                 &Operation::Clear { first, count } => {
                     for offset in 0..count {
-                        registers.copy(Register::ZERO, first.plus(offset), mask);
+                        registers.copy(Register::ZERO, first.plus(offset), active);
                     }
                 }
                 Operation::Index(index) => self.index(index, mask),
@@ -248,26 +267,22 @@ impl<'c> Batch<'c> {
         flow
     }
 
-    /// Returns the strand if it is still whole and awake. Otherwise the schedule has its parts.
-    fn follow(&mut self, flow: Option<&Flow>, mut strand: Strand) -> Option<Strand> {
+    /// Returns whether the strand can go on by itself. If not, the caller must give it to the schedule, unless it has no lanes.
+    #[inline(always)]
+    fn follow(&mut self, flow: &Flow, strand: &mut Strand, active: &mut Active) -> bool {
         match flow {
-            None => {}
-            Some(Flow::Jump(edge)) => return self.take_edge(edge, strand),
-            Some(Flow::Branch { condition, edges }) => {
-                let taken = self.registers.where_true(*condition, &strand.lanes);
-                if taken.is_empty() {
-                    return self.take_edge(&edges[1], strand);
-                }
-                if taken != strand.lanes {
-                    let others =
-                        Strand { lanes: strand.lanes.without(&taken), calls: strand.calls.clone(), ..strand };
-                    self.send(&edges[1], others);
+            Flow::Jump(edge) => return self.take_edge(edge, strand, active),
+            Flow::Branch { condition, edges } => {
+                let taken = self.registers.where_true(*condition, active);
+                let has_takers = !taken.is_empty();
+                if has_takers && taken != strand.lanes {
+                    self.send(&edges[1], strand, strand.lanes.without(&taken), active);
                     strand.lanes = taken;
                 }
-                return self.take_edge(&edges[0], strand);
+                return self.take_edge(&edges[usize::from(!has_takers)], strand, active);
             }
-            Some(Flow::Switch { selector, cases, edges }) => {
-                let mut by_edge: Vec<Option<Mask>> = vec![None; edges.len()];
+            Flow::Switch { selector, cases, edges } => {
+                let mut by_edge: SmallVec<[Option<Mask>; 8]> = smallvec![None; edges.len()];
                 for lane in strand.lanes.lanes() {
                     let value = self.registers.get_wide(*selector, lane);
                     let edge =
@@ -276,50 +291,55 @@ impl<'c> Batch<'c> {
                 }
                 for (edge, lanes) in edges.iter().zip(by_edge) {
                     if let Some(lanes) = lanes {
-                        self.send(edge, Strand { lanes, calls: strand.calls.clone(), ..strand });
+                        self.send(edge, strand, lanes, active);
                     }
                 }
-                return None;
+                strand.lanes.clear();
+                return false;
             }
-            Some(Flow::Call(callee)) => {
+            Flow::Call(callee) => {
                 strand.calls.push(strand.next - 1);
                 strand.next = self.code.labels[callee.0 as usize];
             }
-            Some(Flow::Return) => {
-                strand.next = strand.calls.pop().expect("the entry point is called too") + 1
-            }
-            Some(Flow::Exit) => {
+            Flow::Return => strand.next = strand.calls.pop().expect("the entry point is called too") + 1,
+            Flow::Exit => {
                 self.schedule.end(&strand.lanes, self.code.grid);
-                return None;
+                strand.lanes.clear();
+                return false;
             }
-            Some(Flow::Barrier) => return self.schedule.wait_at_barrier(strand, self.code.grid),
+            Flow::Barrier => return self.schedule.arrive_at_barrier(&strand.lanes, self.code.grid),
         }
-        Some(strand)
+        true
     }
 
-    fn send(&mut self, edge: &Edge, strand: Strand) {
-        if let Some(strand) = self.take_edge(edge, strand) {
-            self.schedule.insert(strand);
-        }
+    /// Some lanes of a strand take an edge, and are given to the schedule.
+    #[inline(always)]
+    fn send(&mut self, edge: &Edge, from: &Strand, lanes: Mask, active: &mut Active) {
+        let mut strand = Strand { calls: SmallVec::from_slice(&from.calls), next: from.next, lanes };
+        self.take_edge(edge, &mut strand, active);
+        self.schedule.insert(strand);
     }
 
-    /// Returns the strand, unless it has gone to sleep.
-    #[inline]
-    fn take_edge(&mut self, edge: &Edge, mut strand: Strand) -> Option<Strand> {
+    /// Returns whether the strand stays awake.
+    #[inline(always)]
+    fn take_edge(&mut self, edge: &Edge, strand: &mut Strand, active: &mut Active) -> bool {
+        if !edge.moves.is_empty() {
+            active.set(&strand.lanes);
+        }
         for copy in &edge.moves {
-            self.registers.copy(copy.from, copy.to, &strand.lanes);
+            self.registers.copy(copy.from, copy.to, active);
         }
         let target = self.code.labels[edge.target.0 as usize];
         let is_back_edge = target < strand.next;
         strand.next = target;
-        if is_back_edge && let Some(sleepers) = self.spins.sleepers(self.code, &strand, &self.registers) {
+        if is_back_edge && let Some(sleepers) = self.spins.sleepers(self.code, strand, &self.registers) {
             self.schedule.put_to_sleep(&sleepers);
-            self.schedule.insert(strand);
-            return None;
+            return false;
         }
-        Some(strand)
+        true
     }
 
+    #[inline(always)]
     fn index(&mut self, index: &Index, mask: &Mask) {
         let is_wide = self.code.indexes[index.site as usize].is_wide;
         for (chunk, active) in mask.chunks() {

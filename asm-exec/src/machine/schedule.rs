@@ -21,9 +21,12 @@ pub struct Strand {
 
 impl Strand {
     /// The order that their places would have if every call were inlined.
-    #[inline]
+    #[inline(always)]
     fn compare(&self, other: &Self) -> Ordering {
-        self.calls.iter().chain([&self.next]).cmp(other.calls.iter().chain([&other.next]))
+        let [own, others] = [&self.calls[..], &other.calls[..]];
+        let shared = own.iter().zip(others).take_while(|(own, other)| own == other).count();
+        let place = |calls: &[u32], next| (calls.get(shared).copied().unwrap_or(next), calls.len());
+        place(own, self.next).cmp(&place(others, other.next))
     }
 }
 
@@ -90,15 +93,14 @@ impl Schedule {
         }
     }
 
-    /// Returns the strand if it need not wait. An invocation that has ended counts as having arrived.
-    pub fn wait_at_barrier(&mut self, strand: Strand, grid: Grid) -> Option<Strand> {
-        if strand.lanes == self.live {
-            return Some(strand);
+    /// Returns whether the lanes are the whole batch, and so go on at once. An invocation that has ended counts as having arrived.
+    pub fn arrive_at_barrier(&mut self, lanes: &Mask, grid: Grid) -> bool {
+        let are_all = *lanes == self.live;
+        if !are_all {
+            self.waiting.add(lanes);
+            self.release(grid);
         }
-        self.waiting.add(&strand.lanes);
-        self.insert(strand);
-        self.release(grid);
-        None
+        are_all
     }
 
     pub fn end(&mut self, lanes: &Mask, grid: Grid) {

@@ -99,7 +99,7 @@ impl SpinDetector {
         registers: &Registers,
         is_polling: bool,
     ) -> Option<Mask> {
-        let state = (registers.words(), self.changes, &strand.calls, strand.next, &strand.lanes);
+        let state = (registers.words(), self.changes, &strand.calls, strand.next, strand.lanes.words());
         let state = FixedState::default().hash_one(state);
         if self.states.contains(&state) {
             self.states.clear();

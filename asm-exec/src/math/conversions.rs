@@ -11,6 +11,8 @@ pub fn integer_to_float(from: IntegerType, to: FloatType) -> Function {
     match (from.width, from.is_signed, to.native()) {
         (32, true, Some(F32)) => Function::vectorized(|[x]: [i32; 1]| x as f32),
         (..=32, false, Some(F32)) => Function::vectorized(|[x]: [u32; 1]| x as f32),
+        (32, true, Some(F64)) => Function::vectorized(|[x]: [i32; 1]| f64::from(x)),
+        (..=32, false, Some(F64)) => Function::vectorized(|[x]: [u32; 1]| f64::from(x)),
         (..=32, ..) => Function::per_lane(to.width(), move |[x]| to.bits(from.value(x) as i64 as f64)),
         (_, true, Some(F32)) => Function::vectorized(|[x]: [u64; 1]| x as i64 as f32),
         (_, false, Some(F32)) => Function::vectorized(|[x]: [u64; 1]| x as f32),

@@ -1,6 +1,6 @@
 //! The functions of GLSL.std.450 and OpenCL.std that are more than a few basic operations.
 //!
-//! Each is computed as an `f64`, so a narrower result is almost always correctly rounded. Special values follow OpenCL's
+//! Most are computed as an `f64`, so a narrower result is almost always correctly rounded. Special values follow OpenCL's
 //! "Edge Case Behavior", which satisfies Vulkan too.
 
 use std::f64::consts::PI;
@@ -8,11 +8,17 @@ use std::f64::consts::PI;
 use super::Function;
 use super::rounding::{FloatType, Rounded};
 use spirv_asm_core::grammar::OpenClStd;
-use spirv_asm_core::number::sign_extended;
+use spirv_asm_core::number::{FloatFormat, sign_extended};
 
 /// The instructions whose operands and result are all floats of one type. `None` for any other.
 pub fn of_floats(instruction: OpenClStd, float: FloatType) -> Option<Function> {
     use OpenClStd::*;
+    if let Some(function) = of_one_single(instruction).filter(|_| float.native() == Some(FloatFormat::F32)) {
+        return Some(Function::scalar(move |[x]| function(x)));
+    }
+    if (instruction, float.native()) == (pow, Some(FloatFormat::F32)) {
+        return Some(Function::scalar(|[x, y]| libm::powf(x, y)));
+    }
     if let Some(function) = of_one_float(instruction) {
         return Some(float.function(move |[x]| function(x)));
     }
@@ -37,6 +43,21 @@ pub fn of_floats(instruction: OpenClStd, float: FloatType) -> Option<Function> {
         smoothstep => float.smooth_step(),
         sign => float.sign(),
         nextafter => next_after(float),
+        _ => return None,
+    })
+}
+
+/// The most common functions, for which `libm` has faster versions that are within one unit in the last place.
+fn of_one_single(instruction: OpenClStd) -> Option<fn(f32) -> f32> {
+    use OpenClStd::*;
+    Some(match instruction {
+        cos | half_cos | native_cos => libm::cosf,
+        sin | half_sin | native_sin => libm::sinf,
+        tan | half_tan | native_tan => libm::tanf,
+        exp | half_exp | native_exp => libm::expf,
+        exp2 | half_exp2 | native_exp2 => libm::exp2f,
+        log | half_log | native_log => libm::logf,
+        log2 | half_log2 | native_log2 => libm::log2f,
         _ => return None,
     })
 }

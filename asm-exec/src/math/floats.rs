@@ -3,6 +3,7 @@
 use super::Function;
 use super::integers::known;
 use super::rounding::{FloatType, Rounded};
+use crate::lanes::from_fn;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::number::FloatFormat::{F32, F64};
 
@@ -23,14 +24,14 @@ impl FloatType {
         self,
         function: impl Fn([f64; N]) -> f64 + Send + Sync + 'static,
     ) -> Function {
-        Function::per_lane(self.width(), move |operands| {
-            self.bits(function(operands.map(|bits| self.value(bits))))
+        Function::per_lane(self.width(), move |operands: [u64; N]| {
+            self.bits(function(from_fn(|position| self.value(operands[position]))))
         })
     }
 
     fn correctly_rounded<const N: usize>(self, function: fn([f64; N]) -> Rounded) -> Function {
-        Function::per_lane(self.width(), move |operands| {
-            self.round(function(operands.map(|bits| self.value(bits))))
+        Function::per_lane(self.width(), move |operands: [u64; N]| {
+            self.round(function(from_fn(|position| self.value(operands[position]))))
         })
     }
 
@@ -223,6 +224,8 @@ impl FloatType {
     }
 
     pub fn test<const N: usize>(self, test: fn([f64; N]) -> bool) -> Function {
-        Function::per_lane(1, move |operands| test(operands.map(|bits| self.value(bits))).into())
+        Function::per_lane(1, move |operands: [u64; N]| {
+            test(from_fn(|position| self.value(operands[position]))).into()
+        })
     }
 }

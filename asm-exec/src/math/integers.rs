@@ -1,6 +1,7 @@
 //! Functions of integers and Booleans.
 
 use super::Function;
+use crate::lanes::from_fn;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::number::{low_bits, sign_extended};
 use spirv_asm_ir::operate;
@@ -15,14 +16,14 @@ fn total(opcode: Opcode, a: u64, b: u64, width: u32) -> u64 {
 /// An arithmetic, bitwise or logical instruction, or a comparison, on operands of this width. `None` for any other opcode.
 pub fn basic(opcode: Opcode, width: u32) -> Option<Function> {
     macro_rules! functions {
-        ($wide_result:ty, $narrow_width:expr; $($name:ident)*) => {
+        ($kind:ident, $wide_result:ty, $narrow_width:expr; $($name:ident)*) => {
             match (opcode, width) {
                 $(
                     (op::$name, 32) => {
-                        Some(Function::vectorized(|[a, b]: [u32; 2]| total(op::$name, a.into(), b.into(), 32) as u32))
+                        Some(Function::$kind(|[a, b]: [u32; 2]| total(op::$name, a.into(), b.into(), 32) as u32))
                     }
                     (op::$name, 64) => {
-                        Some(Function::vectorized(|[a, b]: [u64; 2]| total(op::$name, a, b, 64) as $wide_result))
+                        Some(Function::$kind(|[a, b]: [u64; 2]| total(op::$name, a, b, 64) as $wide_result))
                     }
                 )*
                 ($(op::$name)|*, _) => Some(Function::per_lane($narrow_width, move |[a, b]| total(opcode, a, b, width))),
@@ -36,19 +37,32 @@ pub fn basic(opcode: Opcode, width: u32) -> Option<Function> {
         op::LogicalNotEqual => return basic(op::BitwiseXor, 32),
         // The operand that `LogicalNot` lacks is 0.
         op::LogicalEqual | op::LogicalNot => return basic(op::IEqual, 32),
-        op::BitwiseAnd | op::BitwiseOr | op::BitwiseXor | op::IEqual | op::INotEqual if width < 32 => {
+        // These give the same for numbers that are extended with zeros.
+        op::BitwiseAnd
+        | op::BitwiseOr
+        | op::BitwiseXor
+        | op::IEqual
+        | op::INotEqual
+        | op::ULessThan
+        | op::ULessThanEqual
+        | op::UGreaterThan
+        | op::UGreaterThanEqual
+        | op::UDiv
+        | op::UMod
+            if width < 32 =>
+        {
             return basic(opcode, 32);
         }
         _ => {}
     }
     let arithmetic = functions!(
-        u64, width;
-        SNegate Not IAdd ISub IMul UDiv UMod SDiv SRem SMod
+        vectorized, u64, width;
+        SNegate Not IAdd ISub IMul
         ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic BitwiseOr BitwiseAnd BitwiseXor
     );
-    arithmetic.or_else(|| {
+    arithmetic.or_else(|| functions!(scalar, u64, width; UDiv UMod SDiv SRem SMod)).or_else(|| {
         functions!(
-            u32, 1;
+            vectorized, u32, 1;
             IEqual INotEqual ULessThan ULessThanEqual UGreaterThan UGreaterThanEqual
             SLessThan SLessThanEqual SGreaterThan SGreaterThanEqual
         )
@@ -109,7 +123,9 @@ impl IntegerType {
         self,
         function: impl Fn([i128; N]) -> i128 + Send + Sync + 'static,
     ) -> Function {
-        Function::per_lane(self.width, move |operands| function(operands.map(|bits| self.value(bits))) as u64)
+        Function::per_lane(self.width, move |operands: [u64; N]| {
+            function(from_fn(|position| self.value(operands[position]))) as u64
+        })
     }
 
     pub fn minimum(self) -> Function {
@@ -144,8 +160,20 @@ impl IntegerType {
 
     /// The high half of the product of two operands, plus a third.
     pub fn high_product(self) -> Function {
+        if (self.width, self.is_signed) == (32, false) {
+            return Function::vectorized(|[a, b, c]: [u32; 3]| {
+                (((u64::from(a) * u64::from(b)) >> 32) as u32).wrapping_add(c)
+            });
+        }
         // An unsigned product of 128 bits wraps, which changes only bits beyond the result's width.
         self.function(move |[a, b, c]| (a.wrapping_mul(b) >> self.width) + c)
+    }
+}
+
+pub fn count_ones(width: u32) -> Function {
+    match width {
+        ..=32 => Function::vectorized(|[bits]: [u64; 1]| bits.count_ones()),
+        _ => Function::vectorized(|[bits]: [u64; 1]| u64::from(bits.count_ones())),
     }
 }
 

@@ -9,13 +9,12 @@ pub mod floats;
 pub mod integers;
 pub mod rounding;
 
-use std::array::from_fn;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::lanes::{CHUNK, ChunkMask, Mask, Pair, Registers};
+use crate::lanes::{Active, CHUNK, ChunkMask, Mask, Pair, Registers, from_fn, lanes_of};
 use spirv_asm_core::number::low_bits;
 
 /// A function from some numbers to one. It serves constant folding, lockstep operations, atomics and reductions.
@@ -30,7 +29,9 @@ pub struct Function {
 trait Body: Send + Sync {
     fn one(&self, operands: &[u64]) -> u64;
 
-    fn all(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair);
+    fn on_chunks(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair);
+
+    fn on_lanes(&self, registers: &mut Registers, lanes: &[u32], operands: &[Pair], result: Pair);
 }
 
 impl Function {
@@ -38,10 +39,25 @@ impl Function {
     pub fn vectorized<A: Bits, R: Bits, const N: usize>(
         function: impl Fn([A; N]) -> R + Send + Sync + 'static,
     ) -> Self {
-        Self { body: Arc::new(Vectorized(function, PhantomData)), arity: N, width: R::WIDTH }
+        Self {
+            body: Arc::new(Compiled::<_, _, _, N, true>(function, PhantomData)),
+            arity: N,
+            width: R::WIDTH,
+        }
     }
 
-    /// It is called for each active lane, and its result is cut to `width` bits.
+    /// For a function that has no vector instructions. It is compiled into a loop over the active lanes.
+    pub fn scalar<A: Bits, R: Bits, const N: usize>(
+        function: impl Fn([A; N]) -> R + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            body: Arc::new(Compiled::<_, _, _, N, false>(function, PhantomData)),
+            arity: N,
+            width: R::WIDTH,
+        }
+    }
+
+    /// For a rare function, which gets no loop of its own. Its result is cut to `width` bits.
     pub fn per_lane<const N: usize>(
         width: u32,
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
@@ -65,8 +81,17 @@ impl Function {
     }
 
     #[inline]
-    pub fn apply_to_lanes(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair) {
-        self.body.all(registers, mask, operands, result);
+    pub fn apply_to_lanes(
+        &self,
+        registers: &mut Registers,
+        active: &Active,
+        operands: &[Pair],
+        result: Pair,
+    ) {
+        match active.few() {
+            Some(lanes) => self.body.on_lanes(registers, lanes, operands, result),
+            None => self.body.on_chunks(registers, &active.mask, operands, result),
+        }
     }
 }
 
@@ -126,15 +151,15 @@ bits! {
     f64, 64, |bits| f64::from_bits(bits), |value| if value.is_nan() { 0x7ff8 << 48 } else { value.to_bits() };
 }
 
-struct Vectorized<F, A, R, const N: usize>(F, PhantomData<fn(A) -> R>);
+struct Compiled<F, A, R, const N: usize, const IS_VECTORIZED: bool>(F, PhantomData<fn(A) -> R>);
 
-impl<F: Fn([A; N]) -> R + Send + Sync, A: Bits, R: Bits, const N: usize> Body for Vectorized<F, A, R, N> {
-    fn one(&self, operands: &[u64]) -> u64 {
-        self.0(from_fn(|position| A::from_register_bits(operands[position]))).register_bits()
-    }
-
-    #[allow(clippy::needless_range_loop, reason = "the lane indexes each operand too")]
-    fn all(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair) {
+impl<F, A: Bits, R: Bits, const N: usize, const IS_VECTORIZED: bool> Compiled<F, A, R, N, IS_VECTORIZED>
+where
+    F: Fn([A; N]) -> R,
+{
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "the position indexes each operand too")]
+    fn chunks(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair) {
         let operands: [Pair; N] = from_fn(|position| operands[position]);
         for (chunk, active) in mask.chunks() {
             let mut values = [[A::default(); CHUNK]; N];
@@ -142,10 +167,54 @@ impl<F: Fn([A; N]) -> R + Send + Sync, A: Bits, R: Bits, const N: usize> Body fo
                 values[position] = A::read(registers, operands[position], chunk);
             }
             let mut results = [R::default(); CHUNK];
-            for lane in 0..CHUNK {
-                results[lane] = self.0(from_fn(|position| values[position][lane]));
+            if IS_VECTORIZED {
+                for lane in 0..CHUNK {
+                    results[lane] = self.0(from_fn(|position| values[position][lane]));
+                }
+            } else {
+                for lane in lanes_of(active) {
+                    results[lane] = self.0(from_fn(|position| values[position][lane]));
+                }
             }
             R::write(results, registers, result, chunk, active);
+        }
+    }
+}
+
+impl<F, A: Bits, R: Bits, const N: usize, const IS_VECTORIZED: bool> Body
+    for Compiled<F, A, R, N, IS_VECTORIZED>
+where
+    F: Fn([A; N]) -> R + Send + Sync,
+{
+    fn one(&self, operands: &[u64]) -> u64 {
+        self.0(from_fn(|position| A::from_register_bits(operands[position]))).register_bits()
+    }
+
+    fn on_chunks(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair) {
+        registers.processor.with_vectors(
+            #[inline(always)]
+            move || self.chunks(registers, mask, operands, result),
+        );
+    }
+
+    fn on_lanes(&self, registers: &mut Registers, lanes: &[u32], operands: &[Pair], result: Pair) {
+        let cells = registers.cells();
+        let halves =
+            |pair: Pair, width| [cells.of(pair.low), if width == 64 { cells.of(pair.high) } else { &[] }];
+        let operands: [_; N] = from_fn(|position| halves(operands[position], A::WIDTH));
+        let [low, high] = halves(result, R::WIDTH);
+        for &lane in lanes {
+            let lane = lane as usize;
+            let values = from_fn(|position| {
+                let [low, high] = operands[position];
+                let high = if A::WIDTH == 64 { high[lane].get() } else { 0 };
+                A::from_register_bits(u64::from(high) << 32 | u64::from(low[lane].get()))
+            });
+            let bits = self.0(values).register_bits();
+            low[lane].set(bits as u32);
+            if R::WIDTH == 64 {
+                high[lane].set((bits >> 32) as u32);
+            }
         }
     }
 }
@@ -162,7 +231,7 @@ impl Body for PerLane {
         low_bits((self.function)(operands), self.width)
     }
 
-    fn all(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair) {
+    fn on_chunks(&self, registers: &mut Registers, mask: &Mask, operands: &[Pair], result: Pair) {
         let mut by_lane: SmallVec<[u64; 4 * CHUNK]> = smallvec![0; operands.len() * CHUNK];
         for (chunk, active) in mask.chunks() {
             for (position, &operand) in operands.iter().enumerate() {
@@ -171,10 +240,20 @@ impl Body for PerLane {
                 }
             }
             let mut results = [0; CHUNK];
-            for lane in crate::lanes::lanes_of(active) {
+            for lane in lanes_of(active) {
                 results[lane] = self.one(&by_lane[lane * operands.len()..][..operands.len()]);
             }
             registers.write_wide(result, chunk, active, results);
+        }
+    }
+
+    fn on_lanes(&self, registers: &mut Registers, lanes: &[u32], operands: &[Pair], result: Pair) {
+        let mut values: SmallVec<[u64; 4]> = smallvec![0; operands.len()];
+        for &lane in lanes {
+            for (value, &operand) in values.iter_mut().zip(operands) {
+                *value = registers.get_wide(operand, lane as usize);
+            }
+            registers.set_wide(result, lane as usize, self.one(&values));
         }
     }
 }

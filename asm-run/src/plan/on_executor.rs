@@ -23,6 +23,8 @@ pub fn built_in_device() -> String {
 
 pub(super) struct OnExecutor {
     memory: Memory,
+    /// The allocation in which each buffer came. Reading back into it spares the system new pages.
+    spare: Vec<Vec<u8>>,
     dispatches: Vec<(Program, Lowered)>,
     /// The positions of the buffers that have an address, in rising order.
     addressed: Vec<usize>,
@@ -74,14 +76,16 @@ impl OnExecutor {
         }
 
         let mut memory = Memory::default();
+        let mut spare = Vec::new();
         for (&(buffer, _), size) in numbering.buffers.iter().zip(sizes) {
-            memory
-                .add(size, without_trailing_zeros(&mem::take(&mut plan.memory[buffer])))
-                .map_err(out_of_memory)?;
+            let bytes = mem::take(&mut plan.memory[buffer]);
+            memory.add(size, without_trailing_zeros(&bytes)).map_err(out_of_memory)?;
+            spare.push(bytes);
         }
         let programs = mem::take(&mut plan.dispatches).into_iter().map(|dispatch| dispatch.program);
         Ok(Self {
             memory,
+            spare,
             dispatches: programs.zip(lowered).collect(),
             addressed: addressed.iter().map(|view| view.buffer).collect(),
             options: options.executor,
@@ -120,7 +124,9 @@ impl Backend for OnExecutor {
     }
 
     fn read(&mut self, buffer: usize, range: Range<usize>) -> Result<Vec<u8>, Failure> {
-        Ok(self.memory.read(buffer, range))
+        let spare = &mut self.spare[buffer];
+        let spare = if range.len() == spare.len() { mem::take(spare) } else { Vec::new() };
+        Ok(self.memory.read(buffer, range, spare))
     }
 
     fn dispatch(&mut self, position: usize) -> Result<Logged, Failure> {

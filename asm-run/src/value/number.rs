@@ -30,11 +30,16 @@ impl Number {
     }
 
     /// `None` if the type has no such value. A kernel's integers are `signless`, and so take negative numbers too.
+    #[inline(always)]
     pub fn to_bits(self, scalar: Scalar, signless: bool) -> Option<u64> {
         match (scalar, self) {
             (Scalar::Bool, Self::Bool(value)) => Some(value.into()),
             (Scalar::Bool, Self::Integer(value @ (0 | 1))) => Some(value as u64),
             (Scalar::Bool | Scalar::UnknownFloat { .. }, _) | (_, Self::Bool(_)) => None,
+            // The processor rounds these as the next arm would, only sooner.
+            (Scalar::F32, Self::Integer(value @ -0x7fff_ffff..=0x7fff_ffff)) => {
+                Some((value as i32 as f32).to_bits().into())
+            }
             (Scalar::Float(format), _) => {
                 // Rounding drops the sign of a NaN.
                 let sign = u64::from(self.as_f64().is_sign_negative()) << (format.width() - 1);

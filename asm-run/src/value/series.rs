@@ -58,6 +58,7 @@ impl Series {
         Some((Self::Counting { next: range.start, is_hex: is_hex(text) }, Extent::Scalars(count)))
     }
 
+    #[inline(always)]
     pub fn next(&mut self, scalar: Scalar) -> Literal {
         match self {
             Self::Counting { next, is_hex } => {

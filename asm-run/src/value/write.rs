@@ -201,6 +201,11 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn fill_elements(&mut self, list: &'a List, offset: u64, length: u64, series: &mut Series) -> Written {
+        if let (&Form::Scalar(scalar), false, None) =
+            (&list.element.form, list.element.is_address, &self.encoded.written)
+        {
+            return self.fill_scalars(list, scalar, offset, length, series);
+        }
         (0..length).try_for_each(|index| {
             self.within(Step::Index(index), |writer| {
                 writer.fill(&list.element, offset + index * list.stride, series)
@@ -224,6 +229,34 @@ impl<'a> Writer<'a, '_> {
             written.resize(size as usize, false);
         }
         self.encoded.has_length = true;
+        Ok(())
+    }
+
+    /// Most large values are plain numbers that fit, which need no path.
+    fn fill_scalars(
+        &mut self,
+        list: &'a List,
+        scalar: Scalar,
+        offset: u64,
+        length: u64,
+        series: &mut Series,
+    ) -> Written {
+        for index in 0..length {
+            let at = offset + index * list.stride;
+            let literal = series.next(scalar);
+            let bits = if let Literal::Number(number) = literal {
+                number.to_bits(scalar, self.encoder.is_signless)
+            } else {
+                None
+            };
+            match (bits, list.element.size) {
+                (Some(bits), 4) => {
+                    self.encoded.bytes[at as usize..][..4].copy_from_slice(&(bits as u32).to_le_bytes())
+                }
+                _ => self
+                    .within(Step::Index(index), |writer| writer.scalar(&list.element, scalar, at, literal))?,
+            }
+        }
         Ok(())
     }
 
