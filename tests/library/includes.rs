@@ -5,7 +5,7 @@ use std::fs;
 use spirv_asm::{Assembler, Assembly, Error, Linker, assert_spirv_eq, disassemble};
 use tempfile::{TempDir, tempdir};
 
-use crate::interpreter;
+use crate::executor;
 use crate::support::{case, root};
 
 const START: &str = "; spvasm: --infer\nOpCapability Linkage\n";
@@ -57,7 +57,7 @@ fn parts_work_as_people_save_them() {
         }
         let assembly = files.assemble("main.spvasm").unwrap();
         let expected = Vec::from_iter((0..8).map(|x| 3 * (3 * x + 1) + 1));
-        assert_eq!(interpreter::run(assembly.words()).words, expected);
+        assert_eq!(executor::run(assembly.words()).words, expected);
         assert_eq!(assembly.included().count(), 2);
     }
 }
@@ -168,5 +168,5 @@ fn what_is_no_text_file_is_refused() {
 fn the_linker_follows_includes() {
     let path = root().join("tests/cases/parts/main.spvasm");
     let linked = Linker::new().link_files(&[(path.to_str().unwrap(), case("parts/main"))]).unwrap();
-    assert_eq!(interpreter::run(linked.words()).words[1], 13);
+    assert_eq!(executor::run(linked.words()).words[1], 13);
 }

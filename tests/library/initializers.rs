@@ -2,8 +2,8 @@
 
 use spirv_asm::{Assembler, assemble, assert_spirv_contains, legalize};
 
+use crate::executor::run;
 use crate::infer::{assert_inferred, for_vulkan};
-use crate::interpreter::run;
 use crate::legalize_structure::shader;
 use crate::slips::for_env;
 

@@ -4,8 +4,8 @@ use rspirv::binary::Assemble;
 use rspirv::spirv::Op;
 use spirv_asm::{Legalizer, assemble};
 
+use crate::executor::run;
 use crate::gotos::{Gotos, count};
-use crate::interpreter::run;
 use crate::slips::{for_env, legal_words, random_flow};
 use crate::support::seeds;
 

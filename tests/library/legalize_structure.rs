@@ -3,8 +3,8 @@
 use rspirv::spirv::Op;
 use spirv_asm::{Legalizer, assemble, assert_spirv_contains, assert_spirv_eq};
 
+use crate::executor::run;
 use crate::gotos::{PRELUDE, count};
-use crate::interpreter::run;
 use crate::plain_flow::SHAPES;
 use crate::slips::{for_env, legal_words};
 use crate::support::{assert_saved, case, legalize_cases};

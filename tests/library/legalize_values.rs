@@ -3,8 +3,8 @@
 use rspirv::spirv::Op;
 use spirv_asm::{Assembler, assert_spirv_contains, disassemble};
 
+use crate::executor::run;
 use crate::gotos::count;
-use crate::interpreter::run;
 use crate::legalize_structure::{legalized, shader};
 use crate::slips::legal_words;
 use crate::support::case;

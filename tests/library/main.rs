@@ -7,8 +7,14 @@ mod assertions;
 mod assertions_fragments;
 mod binaries;
 mod checks;
+#[path = "../support/demotion.rs"]
+mod demotion;
 mod diff;
 mod disassemble;
+#[path = "../support/dispatch.rs"]
+mod dispatch;
+#[path = "../support/executor.rs"]
+mod executor;
 mod foreign;
 mod format;
 #[path = "../support/formatting.rs"]
@@ -25,8 +31,6 @@ mod infer_random;
 mod infer_refusals;
 mod initializers;
 mod instructions;
-#[path = "../support/interpreter.rs"]
-mod interpreter;
 mod legalize_features;
 mod legalize_random;
 mod legalize_structure;
@@ -41,6 +45,7 @@ mod one_verdict;
 #[path = "../support/operands.rs"]
 mod operands;
 mod options_comment;
+mod oracle;
 #[path = "../../benches/support/plain_flow.rs"]
 mod plain_flow;
 #[path = "../support/recording.rs"]
@@ -55,5 +60,7 @@ mod strip;
 #[path = "../support/mod.rs"]
 mod support;
 mod tokenizer;
+#[path = "../support/undefined.rs"]
+mod undefined;
 #[path = "../support/verdicts.rs"]
 mod verdicts;

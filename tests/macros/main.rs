@@ -1,8 +1,12 @@
 //! The forms of the macro, and what stands behind them.
 
 mod crates;
-#[path = "../support/interpreter.rs"]
-mod interpreter;
+#[path = "../support/demotion.rs"]
+mod demotion;
+#[path = "../support/dispatch.rs"]
+mod dispatch;
+#[path = "../support/executor.rs"]
+mod executor;
 mod module;
 mod narrow_floats;
 mod one_language;
@@ -21,6 +25,8 @@ mod splice_values;
 #[path = "../support/mod.rs"]
 mod support;
 mod typed;
+#[path = "../support/undefined.rs"]
+mod undefined;
 #[path = "../support/crates.rs"]
 mod user_crates;
 

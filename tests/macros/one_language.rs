@@ -6,7 +6,7 @@ use rspirv::dr::Builder;
 use spirv_asm::splice::Splicer;
 use spirv_asm::{Assembler, Error, assert_spirv_contains, assert_spirv_eq, disassemble, spirv_asm};
 
-use crate::interpreter;
+use crate::executor;
 use crate::splice_parts::open_shader;
 use crate::support::spirv_val;
 
@@ -85,7 +85,7 @@ fn expected(n: u32) -> u32 {
 #[test]
 fn one_body_gives_the_same_numbers_in_every_form() {
     for words in in_three_forms() {
-        assert_eq!(interpreter::run(&words).words, Vec::from_iter((0..8).map(expected)));
+        assert_eq!(executor::run(&words).words, Vec::from_iter((0..8).map(expected)));
         assert!(!disassemble(&words).unwrap().contains("OpCopyObject"));
     }
     // Only rust-gpu can run this form, as `examples/shader` does. Here it is lowered, and rustc checks its types.
@@ -246,7 +246,7 @@ const TYPES: &str = include_str!("../cases/parts/lib/types.spvasm");
 
 /// `noise` gives `3 x + 1`, through a struct.
 fn assert_makes_noise(words: &[u32]) {
-    assert_eq!(interpreter::run(words).words, Vec::from_iter((0..8).map(|x| 3 * (3 * x + 1) + 1)));
+    assert_eq!(executor::run(words).words, Vec::from_iter((0..8).map(|x| 3 * (3 * x + 1) + 1)));
     let text = disassemble(words).unwrap();
     assert_eq!(
         (text.matches("= OpFunction ").count(), text.matches("OpTypeStruct").count()),

@@ -7,7 +7,7 @@ use spirv_asm::{Error, spirv_asm};
 use spirv_asm_compile::template::Template;
 use spirv_asm_core::parse::Choices;
 
-use crate::interpreter;
+use crate::executor;
 
 fn scale(builder: &mut Splicer, x: Word, factor: u32) -> Result<Word, Error> {
     spirv_asm!(builder => {
@@ -39,7 +39,7 @@ fn a_name_that_a_part_takes_from_a_splice_keeps_its_meaning() -> Result<(), Erro
     assert!(error.contains("`%SCALE` meant something else") && error.contains("scaled.spvasm:8:"), "{error}");
     let twice = scale(&mut builder, once, 2)?;
     spirv_asm!(builder => { %slot = OpAccessChain _ #data 0 #lane  OpStore %slot #twice  OpReturn  OpFunctionEnd })?;
-    assert_eq!(interpreter::run(&builder.finish()?).words, Vec::from_iter((0..8).map(|x| 4 * x + 3)));
+    assert_eq!(executor::run(&builder.finish()?).words, Vec::from_iter((0..8).map(|x| 4 * x + 3)));
     Ok(())
 }
 
