@@ -20,7 +20,7 @@ fn verdict(text: &[u8]) -> Result<(Vec<u8>, Vec<usize>), Option<usize>> {
     let finished =
         script.without_driver(&Options::default(), &Tools::default()).map_err(|error| line_of(&error))?;
     let mut buffers = Vec::new();
-    write_json(&finished.outcome, &[], &mut buffers).unwrap();
+    write_json(&finished.outcome, &[], true, &mut buffers).unwrap();
     Ok((buffers, finished.unmet.iter().filter_map(line_of).collect()))
 }
 
