@@ -5,7 +5,7 @@
 
 use spirv_asm_compile::{Assembler, Legalizer, check, legalize};
 use spirv_asm_core::foreign::holds_binary;
-use spirv_asm_fuzz::trace::assert_same_effects;
+use spirv_asm_fuzz::effects::assert_same_effects;
 use spirv_asm_fuzz::{
     assert_valid, assert_well_formed, may_evade_checks, mutate, reached, reached_deep, validator, words_of,
 };

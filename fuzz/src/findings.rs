@@ -19,6 +19,11 @@ static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     Some(folder.into())
 });
 
+/// Whether single inputs are run, and not a search.
+pub fn is_replay() -> bool {
+    FOLDER.is_none()
+}
+
 /// Saves the shortest input for each kind of panic, with its message beside it.
 pub fn keep_findings(input: &[u8], test: fn(&[u8])) -> Corpus {
     static SHORTEST: Mutex<BTreeMap<u64, usize>> = Mutex::new(BTreeMap::new());

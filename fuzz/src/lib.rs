@@ -1,14 +1,21 @@
 //! What the fuzz targets share. An input is a text or a binary, unless its target says otherwise.
 
+#[path = "../../tests/support/demotion.rs"]
+mod demotion;
 mod depth;
+#[path = "../../tests/support/dispatch.rs"]
+pub mod dispatch;
+pub mod effects;
 mod findings;
+pub mod inputs;
 pub mod mutate;
 mod shape;
-pub mod trace;
+#[path = "../../tests/support/undefined.rs"]
+mod undefined;
 pub mod validator;
 
 pub use depth::{is_worth_keeping, reached, reached_deep};
-pub use findings::keep_findings;
+pub use findings::{is_replay, keep_findings};
 pub use shape::Shape;
 
 use std::hash::{DefaultHasher, Hash, Hasher};

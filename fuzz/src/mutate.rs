@@ -1,9 +1,10 @@
 //! Changes whole instructions, operands and values, since few changes of bytes get past the parser.
 
 use fastrand::Rng;
+use spirv_asm_compile::check;
 use spirv_asm_core::grammar::{CORE, KINDS};
 
-use crate::{HEADER_WORDS, binary_words, bytes_of, files, instructions};
+use crate::{HEADER_WORDS, binary_words, bytes_of, files, instructions, words_of};
 
 const NUMBERS: [u32; 12] = [0, 1, 2, 3, 4, 8, 16, 32, 64, 0xffff, 1 << 31, u32::MAX];
 
@@ -32,6 +33,17 @@ pub fn instruction(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
     let chosen = random.choice(&mut binaries)?;
     *chosen = mutate_binary(&binary_words(chosen)?, random)?;
     Some(binaries.concat())
+}
+
+/// As [`instruction`], but it mostly tries again until the module passes the checks.
+pub fn valid_instruction(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
+    const TRIES: usize = 16;
+    let is_valid = |input: &[u8]| words_of(input).is_some_and(|words| check(&words).is_ok());
+    if random.u8(..8) == 0 || !is_valid(input) {
+        return instruction(input, random);
+    }
+    let mut changes = (0..TRIES).filter_map(|_| instruction(input, random));
+    changes.find(|changed| changed != input && is_valid(changed))
 }
 
 /// Puts other white space and comments between two tokens, or now and then changes an instruction.

@@ -1,4 +1,4 @@
-//! Writes the first inputs of a target: `seed TARGET CORPUS FILES_OR_FOLDERS...`
+//! Writes the first inputs of a target: `seed TARGET CORPUS MOST_BYTES FILES_OR_FOLDERS...`
 
 #![allow(dead_code, reason = "it uses a part of what the tests share")]
 
@@ -14,17 +14,19 @@ use std::{env, fs};
 
 use fastrand::Rng;
 use spirv_asm::{check, disassemble};
+use spirv_asm_fuzz::inputs::random_dispatch;
 use spirv_asm_fuzz::{bytes_of, files, hash, words_of};
 
 // The coverage hooks are libFuzzer's, so it is linked though its `main` is not used.
 use libfuzzer_sys as _;
 
-/// As `-max_len` in `fuzz/run`. A longer seed would be cut.
-const MOST_BYTES: usize = 8192;
-
 fn main() {
     let arguments = Vec::from_iter(env::args().skip(1));
-    let [target, corpus, sources @ ..] = &arguments[..] else { panic!("expected a target and a corpus") };
+    let [target, corpus, most_bytes, sources @ ..] = &arguments[..] else {
+        panic!("expected a target, a corpus and a size")
+    };
+    // libFuzzer would cut a longer seed.
+    let most_bytes: usize = most_bytes.parse().unwrap();
     let mut seeds = Vec::new();
     for path in sources.iter().flat_map(|source| paths_in(source.as_ref())) {
         seeds.extend(seeds_from(target, &path));
@@ -35,7 +37,7 @@ fn main() {
             seeds.push(gotos::Gotos::any(random, 3 + size as usize / 4).shader(random).into());
         }
     }
-    for seed in seeds.iter().filter(|it| (1..=MOST_BYTES).contains(&it.len())) {
+    for seed in seeds.iter().filter(|it| (1..=most_bytes).contains(&it.len())) {
         fs::write(Path::new(corpus).join(format!("seed-{:x}", hash(seed))), seed).unwrap();
     }
 }
@@ -53,6 +55,7 @@ fn seeds_from(target: &str, path: &Path) -> Vec<Vec<u8>> {
     match (target, path.extension().and_then(|it| it.to_str())) {
         ("script", Some("amber" | "vkscript")) => vec![text],
         ("script", _) => Vec::new(),
+        ("execute", Some("spv")) => in_forms(target, &text),
         ("set_value", Some("txt")) => {
             let values = text.split(|&byte| byte == b'\n');
             values.flat_map(|value| (b'a'..=b'n').map(move |block| [&[block], value].concat())).collect()
@@ -97,6 +100,7 @@ fn in_forms(target: &str, text: &[u8]) -> Vec<Vec<u8>> {
             let as_binary = unstructured.as_deref().and_then(words_of).map(|words| bytes_of(&words));
             [Some(text.into()), as_binary.or(binary), unstructured].into_iter().flatten().collect()
         }
+        "execute" => runnable_forms(text).unwrap_or_default(),
         "infer" => {
             let random = &mut Rng::with_seed(hash(text));
             let stripped = listing(text).map(|it| strip::stripped(&it, &mut || random.u8(..8) > 0));
@@ -104,6 +108,21 @@ fn in_forms(target: &str, text: &[u8]) -> Vec<Vec<u8>> {
         }
         _ => vec![text.into()],
     }
+}
+
+/// A binary and its listing, in its own version or else in the latest in which it can run.
+fn runnable_forms(text: &[u8]) -> Option<Vec<Vec<u8>>> {
+    const VERSION: usize = 1;
+    let mut words = words_of(text)?;
+    let mut versions = [words[VERSION]].into_iter().chain((0..=6).rev().map(|minor| 1 << 16 | minor << 8));
+    versions.find(|&version| {
+        words[VERSION] = version;
+        random_dispatch(&words, &mut Rng::with_seed(0)).is_some()
+    })?;
+    // Indentation would take much of the room.
+    let listing = disassemble(&words).ok()?;
+    let lines = Vec::from_iter(listing.lines().map(str::trim_start));
+    Some(vec![bytes_of(&words), lines.join("\n").into()])
 }
 
 fn valid_words(text: &[u8]) -> Option<Vec<u32>> {
