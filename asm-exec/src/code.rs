@@ -145,7 +145,7 @@ pub enum Operation {
     Poll {
         is_of_buffer: bool,
     },
-    /// Lets the invocations that were left behind in a spin catch up, if they now can.
+    /// Waits for the invocations of the subgroup that were left behind in a spin.
     Converge,
     Collective(Box<Collective>),
     Clock {
@@ -177,6 +177,8 @@ pub enum Flow {
         cases: Vec<(u64, usize)>,
         edges: Vec<Edge>,
     },
+    /// Goes on to the next operation, together with any invocations that stand there.
+    Meet,
     Call(Label),
     Return,
     /// Ends the invocations.

@@ -71,7 +71,7 @@ pub enum Outside {
 
 /// Where a dispatch was at its deadline.
 pub struct Stopped {
-    /// With the most invocations first.
+    /// Those that do not wait come first, and then those with the most invocations.
     pub positions: Vec<Position>,
     pub finished_groups: u64,
     pub groups: u64,
@@ -81,7 +81,7 @@ pub struct Stopped {
 #[derive(Clone, Copy)]
 pub struct Position {
     pub instruction: Handle,
-    /// Whether it is a barrier at which they wait.
+    /// Whether they wait there for others: at a barrier, or to reconverge.
     pub is_waiting: bool,
     /// The first of them.
     pub invocation: [u32; 3],

@@ -21,6 +21,9 @@ pub(crate) fn compare(
     options: &Options,
     leeway: Leeway,
 ) -> Result<Finished, Error> {
+    if !options.watch.is_empty() {
+        make_plan(options)?.check_watches(&options.watch)?;
+    }
     let device = match options.device_choice() {
         DeviceChoice::Driver(Some(device)) => device,
         _ => DRIVER.into(),

@@ -3,9 +3,10 @@
 //! This is `spvasm run` for Rust tests. The drivers are loaded at run time, so it builds without them.
 //! The default feature `drivers` holds their bindings and all `unsafe` code. Without it, only [`Runner::isolate`] reaches a driver.
 //!
-//! ```no_run
+//! ```
 //! use spirv_asm_run::Runner;
 //!
+//! # std::env::set_current_dir("..")?;
 //! let text = std::fs::read("examples/sum.spvasm")?;
 //! let outcome = Runner::new().set("data", "0..64").watch("%sum").invocation([3, 0, 0]).run_file("sum.spvasm", &text)?;
 //! assert_eq!(outcome.value("data").unwrap()[4], 10);

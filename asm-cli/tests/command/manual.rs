@@ -11,8 +11,13 @@ use crate::{command, stderr};
 
 const README: &str = include_str!("../../../README.md");
 const AMBER: &str = include_str!("../../../docs/amber.md");
-const PAGES: [&str; 4] =
-    [README, include_str!("../../../docs/run.md"), include_str!("../../../docs/testing.md"), AMBER];
+const PAGES: [&str; 5] = [
+    README,
+    include_str!("../../../docs/executor.md"),
+    include_str!("../../../docs/run.md"),
+    include_str!("../../../docs/testing.md"),
+    AMBER,
+];
 
 /// The arguments of each command, and what it prints.
 fn commands() -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -176,13 +176,8 @@ fn every_stored_run_comment_is_still_read() {
         let without_own_flags = HALVINGS.replace("spvasm run", "remark");
         let sized = if comment.contains("--set") { "" } else { "; spvasm run: --set data=zeros:4\n" };
         fs::write(folder.path().join("in"), format!("{without_own_flags}{sized}{comment}")).unwrap();
-        // `--compare` starts with the driver, on which it watches nothing.
-        let (arguments, error) = match comment.contains("--compare") {
-            true => ("run in --invocation 9", "there is no invocation 9,0,0"),
-            false => ("run in --watch %last", "there is no `%last` to watch"),
-        };
-        let output = run(&mut without_drivers(folder.path(), arguments), b"");
-        assert!(stderr(&output).contains(error), "{comment}: {}", stderr(&output));
+        let output = run(&mut without_drivers(folder.path(), "run in --watch %last"), b"");
+        assert!(stderr(&output).contains("there is no `%last` to watch"), "{comment}: {}", stderr(&output));
     }
 }
 

@@ -61,6 +61,7 @@ impl Executable {
             buffers: &buffers,
             marks: None,
             is_order_dependent: false,
+            is_stalled: false,
             log: Log::new(control.room_for_values, control.room_for_prints),
             deadline: control.deadline,
             watched_byte: control
@@ -93,6 +94,8 @@ impl Run<'_> {
         let most_resident = (MAX_RESIDENT_BYTES / Batch::bytes(self.code)).max(2);
         let mut may_use_threads = !self.code.needs_one_thread && world.watched_byte.is_none();
         let began = Instant::now();
+        // How many batches in a row have yielded with memory unchanged.
+        let mut quiet_turns = 0;
         loop {
             if self.resident.is_empty() {
                 if self.started == grid.batch_count() {
@@ -116,16 +119,20 @@ impl Run<'_> {
             match self.resident[0].run(world) {
                 Status::Paused => {}
                 Status::Finished => {
+                    quiet_turns = 0;
                     self.finished_groups += self.resident[0].groups.len() as u64;
                     self.idle = self.resident.pop_front();
                 }
-                Status::Yielded => {
+                Status::Yielded { has_changed_memory } => {
+                    quiet_turns = if has_changed_memory { 0 } else { quiet_turns + 1 };
                     self.resident.rotate_left(1);
                     if self.started < grid.batch_count() && (self.resident.len() as u64) < most_resident {
+                        quiet_turns = 0;
                         self.start_batch()?;
                     }
                 }
             }
+            world.is_stalled = quiet_turns >= self.resident.len().max(1);
             let has_ended = self.finished_groups == u64::from(grid.group_count());
             if !has_ended && self.control.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 let positions = self.resident.iter().flat_map(Batch::positions).collect();
@@ -154,7 +161,9 @@ impl Run<'_> {
             by_place.entry(place).or_insert(Position { invocations: 0, ..position }).invocations += 1;
         }
         let mut positions = Vec::from_iter(by_place.into_values());
-        positions.sort_by_key(|position| (u64::MAX - position.invocations, rank(position.invocation)));
+        positions.sort_by_key(|position| {
+            (position.is_waiting, u64::MAX - position.invocations, rank(position.invocation))
+        });
         Stopped { positions, finished_groups, groups: self.code.grid.group_count().into() }
     }
 }

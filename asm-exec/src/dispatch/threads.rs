@@ -154,6 +154,7 @@ impl Team<'_> {
             buffers: self.buffers,
             marks: Some(Marks { words, originals: &self.originals }),
             is_order_dependent: false,
+            is_stalled: false,
             log: Log::default(),
             deadline: self.deadline,
             watched_byte: None,
@@ -172,7 +173,10 @@ impl Team<'_> {
                     progress(self.finished_groups.load(Relaxed), grid.group_count().into());
                 }
                 status = batch.run(&mut world);
-                if status == Status::Yielded || world.is_order_dependent || self.has_failed.load(Relaxed) {
+                if matches!(status, Status::Yielded { .. })
+                    || world.is_order_dependent
+                    || self.has_failed.load(Relaxed)
+                {
                     return None;
                 }
             }

@@ -10,7 +10,7 @@ use super::pointers::Pointer;
 use super::types::{Leaf, LeafKind, Strides};
 use super::values::{Number, Numbers, Word, words};
 use super::{Lowered, Lowering, Outcome, Refusal, malformed};
-use crate::code::{Access, ByteCopy, Operation, Part};
+use crate::code::{self, Access, ByteCopy, Operation, Part};
 use crate::lanes::Register;
 use crate::objects::Space;
 use spirv_asm_core::grammar::{Mask, MemoryAccess, StorageClass, op};
@@ -266,8 +266,11 @@ impl<'m> Lowering<'m> {
                 self.store(pointer, self.type_of(operands.id(1)?)?, &value)?;
             }
             op::CopyMemory => {
-                let target = self.pointer(operands.at(0)?)?;
+                let mut target = self.pointer(operands.at(0)?)?;
                 let source = self.pointer(operands.at(1)?)?;
+                // A copy is one access, so with a bad index on either side it does nothing.
+                target.blame =
+                    self.select(source.blame, Word::Constant(code::Pointer::SKIPPED), target.blame);
                 let value = self.load(source, source.pointee.or(target.pointee).ok_or_else(malformed)?)?;
                 self.store(target, target.pointee.or(source.pointee).ok_or_else(malformed)?, &value)?;
             }

@@ -16,13 +16,14 @@ impl<'m> Lowering<'m> {
         group_scope(self.constant(operands.id(0)?)?)
     }
 
-    /// A subgroup runs in lockstep, so it need not wait.
+    /// A subgroup runs in lockstep, so it waits only for those that a spin has parted from it.
     pub(super) fn gather(&mut self, scope: GroupScope) {
-        self.observes_convergence |= scope == GroupScope::Subgroup;
-        self.emit(match scope {
-            GroupScope::Subgroup => Operation::Converge,
-            GroupScope::Workgroup => Operation::Flow(Flow::Barrier),
-        });
+        if scope == GroupScope::Workgroup {
+            return self.emit(Operation::Flow(Flow::Barrier));
+        }
+        self.observes_convergence = true;
+        self.emit(Operation::Flow(Flow::Meet));
+        self.emit(Operation::Converge);
     }
 
     pub(super) fn synchronization(&mut self, operands: &Operands<'m>) -> Outcome {

@@ -165,11 +165,14 @@ impl<'m> Lowering<'m> {
         Word::Register(result)
     }
 
-    /// The whole elements from a pointer to the end of its object.
-    fn runtime_length(&mut self, pointer: Pointer, displacement: u64, stride: u64) -> Word {
+    /// The elements from a pointer to the end of its object. The last needs only `last_size` bytes.
+    fn runtime_length(&mut self, pointer: Pointer, displacement: u64, stride: u64, last_size: u64) -> Word {
         let size = self.property(pointer, Property::Size);
         let length = Function::per_lane(32, move |[size, offset]| {
-            size.saturating_sub(offset.wrapping_add(displacement)).checked_div(stride).unwrap_or(0)
+            let room = size
+                .checked_sub(offset.wrapping_add(displacement))
+                .and_then(|room| room.checked_sub(last_size));
+            room.and_then(|room| room.checked_div(stride)).map_or(0, |others| others + 1)
         });
         self.compute(&length, &[size.into(), pointer.offset]).low
     }
@@ -334,15 +337,16 @@ impl<'m> Lowering<'m> {
                 };
             } else {
                 let (stride, strides) = self.types.element_layout(reached, class, pointer.strides)?;
+                let last_size = self.types.end_of_data(element, class, strides)?.min(stride);
                 let length = match count {
                     // Without checks, what ends a block also reaches the rest of its buffer, as it does on a driver.
                     Some(count) if ends_block && !self.launch.checks_bounds => {
-                        let room = self.runtime_length(pointer, displacement, stride);
+                        let room = self.runtime_length(pointer, displacement, stride, last_size);
                         self.compute(&IntegerType::unsigned(32).maximum(), &[count, room].map(Number::from))
                             .low
                     }
                     Some(count) => count,
-                    None => self.runtime_length(pointer, displacement, stride),
+                    None => self.runtime_length(pointer, displacement, stride, last_size),
                 };
                 let array = self.array_at(pointer, displacement, length, stride);
                 pointer = Pointer {
@@ -376,7 +380,7 @@ impl<'m> Lowering<'m> {
         let (array, offset, strides) = self.types.member_layout(block, pointer.class, member)?;
         let (stride, _) = self.types.element_layout(array, pointer.class, strides)?;
         self.check_index(pointer.blame);
-        Ok(self.runtime_length(pointer, offset, stride))
+        Ok(self.runtime_length(pointer, offset, stride, stride))
     }
 
     /// Reports a bad index that is used without reaching memory.

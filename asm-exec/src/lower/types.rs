@@ -216,6 +216,11 @@ impl<'m> Types<'m> {
         Ok(self.footprint(id, class, Strides::default())?.size)
     }
 
+    /// The size without the padding after the last scalar.
+    pub fn end_of_data(&self, id: Id, class: StorageClass, strides: Strides) -> Lowered<u64> {
+        Ok(self.footprint(id, class, strides)?.end_of_data)
+    }
+
     /// The distance between the elements of a list or a runtime array, and the strides within one.
     pub fn element_layout(&self, id: Id, class: StorageClass, strides: Strides) -> Lowered<(u64, Strides)> {
         let stride = self.footprint(id, class, strides)?.stride.unwrap_or(0);
@@ -357,6 +362,10 @@ impl Describer<'_> {
                         .push((id, LayoutRules::OpenCl.repeated(word, self.pointer_words as u64, None)));
                 }
                 plain(Form::Pointer { class, pointee }, self.pointer_words)
+            }
+            _ if declaration.opcode() == op::TypeVectorIdEXT => {
+                let [component, count] = declaration.first_ids().ok_or_else(malformed)?;
+                self.list(component.id, self.length(count.id)?, ListKind::Vector)
             }
             _ if declaration.opcode() == op::TypeEvent => {
                 self.given.push((id, word));

@@ -35,6 +35,8 @@ pub struct World<'w> {
     pub marks: Option<Marks<'w>>,
     /// Whether something has happened whose order among the batches matters.
     pub is_order_dependent: bool,
+    /// Whether every batch has yielded in turn with memory unchanged.
+    pub is_stalled: bool,
     pub log: Log,
     pub deadline: Option<Instant>,
     /// A position in `buffers`, and a byte of that buffer.
@@ -47,7 +49,9 @@ pub enum Status {
     /// It can go on at once.
     Paused,
     /// Its invocations may be waiting for those of another batch.
-    Yielded,
+    Yielded {
+        has_changed_memory: bool,
+    },
 }
 
 pub struct Batch<'c> {
@@ -138,7 +142,7 @@ impl<'c> Batch<'c> {
     /// Where each invocation stands that has not ended.
     pub fn positions(&self) -> impl Iterator<Item = Position> {
         self.schedule.lanes().map(|(lane, next, is_waiting)| Position {
-            instruction: self.code.origins[next as usize - usize::from(is_waiting)],
+            instruction: self.code.origins[next as usize],
             is_waiting,
             invocation: self.global_id(lane),
             invocations: 1,
@@ -159,7 +163,9 @@ impl<'c> Batch<'c> {
         while self.work < pause {
             let Some(mut strand) = self.schedule.take_next() else {
                 match self.schedule.wake_all() {
-                    true if self.spins.may_wait_for_other_batches() => return Status::Yielded,
+                    true if self.spins.may_wait_for_other_batches() => {
+                        return Status::Yielded { has_changed_memory: self.spins.take_changes() };
+                    }
                     true => continue,
                     false => return Status::Finished,
                 }
@@ -243,7 +249,10 @@ impl<'c> Batch<'c> {
                 Operation::Atomic(atomic) => self.atomic(atomic, mask, world),
                 &Operation::Poll { is_of_buffer } => self.spins.note_poll(is_of_buffer),
                 Operation::Converge => {
-                    if self.spins.may_release_stragglers() && self.schedule.wake_all() {
+                    if let Some(parted) = self.schedule.parted_from_sleepers(mask, code.grid)
+                        && !std::mem::take(&mut world.is_stalled)
+                    {
+                        self.schedule.put_to_sleep(&parted);
                         next -= 1;
                         break None;
                     }
@@ -297,6 +306,7 @@ impl<'c> Batch<'c> {
                 strand.lanes.clear();
                 return false;
             }
+            Flow::Meet => {}
             Flow::Call(callee) => {
                 strand.calls.push(strand.next - 1);
                 strand.next = self.code.labels[callee.0 as usize];
@@ -315,7 +325,7 @@ impl<'c> Batch<'c> {
     /// Some lanes of a strand take an edge, and are given to the schedule.
     #[inline(always)]
     fn send(&mut self, edge: &Edge, from: &Strand, lanes: Mask, active: &mut Active) {
-        let mut strand = Strand { calls: SmallVec::from_slice(&from.calls), next: from.next, lanes };
+        let mut strand = Strand { calls: SmallVec::from_slice(&from.calls), lanes, ..*from };
         self.take_edge(edge, &mut strand, active);
         self.schedule.insert(strand);
     }
@@ -332,6 +342,7 @@ impl<'c> Batch<'c> {
         let target = self.code.labels[edge.target.0 as usize];
         let is_back_edge = target < strand.next;
         strand.next = target;
+        strand.has_looped = is_back_edge;
         if is_back_edge && let Some(sleepers) = self.spins.sleepers(self.code, strand, &self.registers) {
             self.schedule.put_to_sleep(&sleepers);
             return false;

@@ -17,6 +17,8 @@ pub struct Strand {
     /// The position of the next operation.
     pub next: u32,
     pub lanes: Mask,
+    /// Whether its last branch went back to the start of a loop.
+    pub has_looped: bool,
 }
 
 impl Strand {
@@ -54,13 +56,21 @@ impl Schedule {
         }
         self.live.set_range(0..count, true);
         self.strands.clear();
-        self.strands.push(Strand { calls: SmallVec::new(), next: position, lanes: self.live.clone() });
+        self.strands.push(Strand {
+            calls: SmallVec::new(),
+            next: position,
+            lanes: self.live.clone(),
+            has_looped: false,
+        });
     }
 
-    /// Each live lane with its next operation, and whether it waits at a barrier.
+    /// Each live lane with the operation at which it stands, and whether it waits there for others.
     pub fn lanes(&self) -> impl Iterator<Item = (usize, u32, bool)> {
-        self.strands.iter().flat_map(move |strand| {
-            strand.lanes.lanes().map(move |lane| (lane, strand.next, self.waiting.contains(lane)))
+        self.strands.iter().rev().enumerate().flat_map(move |(turn, strand)| {
+            strand.lanes.lanes().map(move |lane| match self.waiting.contains(lane) {
+                true => (lane, strand.next - 1, true),
+                false => (lane, strand.next, turn > 0 && !strand.has_looped),
+            })
         })
     }
 
@@ -75,7 +85,7 @@ impl Schedule {
             }
             if !ready.is_empty() {
                 strand.lanes.remove(&ready);
-                return Some(Strand { calls: strand.calls.clone(), next: strand.next, lanes: ready });
+                return Some(Strand { calls: strand.calls.clone(), lanes: ready, ..*strand });
             }
         }
         None
@@ -118,6 +128,20 @@ impl Schedule {
                 self.waiting.set_range(lanes, false);
             }
         }
+    }
+
+    /// Those of `lanes` in whose subgroups others sleep, if there are any.
+    pub fn parted_from_sleepers(&self, lanes: &Mask, grid: Grid) -> Option<Mask> {
+        if self.asleep.is_empty() {
+            return None;
+        }
+        let mut parted = lanes.clone();
+        for subgroup in
+            grid.groups_of(GroupScope::Subgroup).filter(|subgroup| !self.asleep.has_any_of(subgroup.clone()))
+        {
+            parted.set_range(subgroup, false);
+        }
+        (!parted.is_empty()).then_some(parted)
     }
 
     pub fn put_to_sleep(&mut self, lanes: &Mask) {

@@ -2,6 +2,7 @@
 //!
 //! A loop that keeps polling may be waiting, and sleeping is then harmless, unless it parts a subgroup whose operations would
 //! show that. Such a subgroup is parted only by a loop that is certain to be endless: one that comes back to the very same state.
+//! The rest of the subgroup then waits at its next subgroup operation, until the whole dispatch has stalled.
 
 use std::hash::BuildHasher;
 
@@ -29,8 +30,8 @@ pub struct SpinDetector {
     next_examination: u64,
     /// The hashes of the states at the last trips, during an examination.
     states: Vec<u64>,
-    /// `changes` when a subgroup was last parted.
-    parted_at: Option<u64>,
+    /// `changes` when the batch last yielded.
+    changes_at_yield: u64,
     /// Whether a loop has polled a buffer, or was found endless, since the batch last yielded.
     may_wait_on_buffer: bool,
 }
@@ -45,7 +46,7 @@ impl SpinDetector {
             trips: 0,
             next_examination,
             states: Vec::new(),
-            parted_at: None,
+            changes_at_yield: 0,
             may_wait_on_buffer: false,
         }
     }
@@ -68,9 +69,9 @@ impl SpinDetector {
         std::mem::take(&mut self.may_wait_on_buffer)
     }
 
-    /// Whether memory has changed since a subgroup was parted. It is true once for each parting.
-    pub fn may_release_stragglers(&mut self) -> bool {
-        self.parted_at.take_if(|parted_at| *parted_at != self.changes).is_some()
+    /// Whether shared memory may have changed since the last call.
+    pub fn take_changes(&mut self) -> bool {
+        std::mem::replace(&mut self.changes_at_yield, self.changes) != self.changes
     }
 
     /// The lanes that should give way, now that a strand has taken a back edge.
@@ -103,7 +104,6 @@ impl SpinDetector {
         let state = FixedState::default().hash_one(state);
         if self.states.contains(&state) {
             self.states.clear();
-            self.parted_at = Some(self.changes);
             self.may_wait_on_buffer = true;
             self.trips = 0;
             self.next_examination = COMPARED_TRIPS as u64;

@@ -127,6 +127,15 @@ impl Module {
         })
     }
 
+    /// An `OpTypeVectorIdEXT` as a [`Type::Vector`], if no specialization can change its length.
+    pub fn as_long_vector(&self, id: Id) -> Option<Type> {
+        let [component, count] = self
+            .definition(id)
+            .filter(|declaration| declaration.opcode() == op::TypeVectorIdEXT)?
+            .first_ids()?;
+        Some(Type::Vector { component: component.id, count: self.fixed_bits(count.id)?.try_into().ok()? })
+    }
+
     /// The ids that a type's declaration names, those in its continuations included.
     pub fn type_parts(&self, id: Id) -> impl Iterator<Item = Id> {
         let mut declarations =

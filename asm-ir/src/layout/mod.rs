@@ -187,7 +187,8 @@ impl<'m> TypeLayouts<'m> {
             let footprint = self.array(id, self.footprint(element)?, length);
             Some(TypeLayout { length, holds_matrix: self.holds_matrix(element), ..plain(footprint) })
         };
-        match self.module.as_type(id)? {
+        let long_vector = self.module.as_long_vector(id).filter(|_| !self.rules.is_vulkan());
+        match long_vector.or_else(|| self.module.as_type(id))? {
             Type::Vector { component, count } => {
                 Some(plain(self.rules.vector(self.footprint(component)?, count)))
             }

@@ -70,7 +70,8 @@ impl<'f> Shapes<'f> {
         // A type has no footprint if one of its parts has none. The parts come first, so that the obstacle names that one.
         let footprint = self.layouts.part_of_member(id, matrix);
         let stride = footprint.and_then(|footprint| footprint.stride).unwrap_or(0);
-        let declared = facts.module.as_type(id).ok_or_else(unfit)?;
+        let declared =
+            facts.module.as_long_vector(id).or_else(|| facts.module.as_type(id)).ok_or_else(unfit)?;
         let mut name = None;
         let mut is_decorated = true;
         let form = match declared {

@@ -82,7 +82,10 @@ impl Checked {
     pub fn all(plan: &Plan, options: &Options) -> Result<Vec<Self>, Error> {
         let sizes = plan.dispatches.iter().map(count_invocations).collect::<Result<Vec<_>, _>>()?;
         refuse_absent_invocation(&sizes, options.invocation)?;
-        let watches = share_out_watches(&plan.dispatches, &options.watch)?;
+        let watches = match plan.dispatches.len() {
+            1 => vec![options.watch.clone()],
+            _ => share_out_watches(&plan.dispatches, &options.watch)?,
+        };
         let mut all = Vec::new();
         for ((dispatch, invocations), ids) in plan.dispatches.iter().zip(sizes).zip(watches) {
             if plan.addressed.is_empty() {
@@ -108,10 +111,7 @@ impl Checked {
 }
 
 /// For each dispatch, the watched ids that it has. Each id must be in one of them.
-fn share_out_watches(dispatches: &[Dispatch], ids: &[String]) -> Result<Vec<Vec<String>>, Error> {
-    if dispatches.len() == 1 {
-        return Ok(vec![ids.to_vec()]);
-    }
+pub(super) fn share_out_watches(dispatches: &[Dispatch], ids: &[String]) -> Result<Vec<Vec<String>>, Error> {
     let mut shared_out = vec![Vec::new(); dispatches.len()];
     for id in ids {
         let mut errors = Vec::new();

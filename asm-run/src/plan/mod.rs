@@ -46,6 +46,11 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// Fails for an id that no dispatch has a value of.
+    pub fn check_watches(&self, ids: &[String]) -> Result<(), Error> {
+        backend::share_out_watches(&self.dispatches, ids).map(drop)
+    }
+
     fn api(&self) -> Api {
         self.dispatches.first().map_or(Api::Vulkan, |dispatch| dispatch.program.api())
     }

@@ -6,7 +6,7 @@ use crate::driver::Requirement;
 const COMPUTE_STAGE: u32 = 0x20;
 
 const FEATURES: &str = "\
-    bufferDeviceAddress computeFullSubgroups cooperativeMatrix maintenance4 robustBufferAccess robustBufferAccess2 \
+    bufferDeviceAddress computeFullSubgroups cooperativeMatrix longVector maintenance4 robustBufferAccess robustBufferAccess2 \
     runtimeDescriptorArray scalarBlockLayout shaderBFloat16CooperativeMatrix shaderBFloat16DotProduct shaderBFloat16Type \
     shaderDeviceClock shaderExpectAssume shaderFloat16 shaderFloat64 shaderFloat8 shaderFloat8CooperativeMatrix \
     shaderFloatControls2 shaderFmaFloat16 shaderFmaFloat32 shaderFmaFloat64 shaderInt16 shaderInt64 shaderInt8 \
@@ -17,7 +17,7 @@ const FEATURES: &str = "\
     shaderUniformBufferArrayNonUniformIndexing shaderUntypedPointers shaderZeroInitializeWorkgroupMemory \
     storageBuffer16BitAccess storageBuffer8BitAccess storagePushConstant16 storagePushConstant8 subgroupBroadcastDynamicId \
     subgroupSizeControl uniformAndStorageBuffer16BitAccess uniformAndStorageBuffer8BitAccess uniformBufferStandardLayout \
-    uniformBufferUnsizedArray variablePointers variablePointersStorageBuffer";
+    shaderUniformBufferUnsizedArray variablePointers variablePointersStorageBuffer";
 
 /// Every feature whose name starts so.
 const FEATURE_FAMILIES: &str = "shaderBufferFloat shaderBufferInt64 shaderSharedFloat shaderSharedInt64 vulkanMemoryModel workgroupMemoryExplicitLayout";
@@ -28,7 +28,7 @@ const EXTENSIONS: &str = "\
     maintenance1 maintenance2 maintenance3 maintenance4 maintenance8 maintenance9 relaxed_block_layout robustness2 \
     scalar_block_layout shader_atomic_float shader_atomic_float2 shader_atomic_int64 shader_bfloat16 shader_clock \
     shader_expect_assume shader_float16_int8 shader_float8 shader_float_controls shader_float_controls2 shader_fma \
-    shader_integer_dot_product shader_maximal_reconvergence shader_non_semantic_info shader_quad_control \
+    shader_integer_dot_product shader_long_vector shader_maximal_reconvergence shader_non_semantic_info shader_quad_control \
     shader_relaxed_extended_instruction shader_replicated_composites shader_subgroup_ballot shader_subgroup_extended_types \
     shader_subgroup_partitioned shader_subgroup_rotate shader_subgroup_uniform_control_flow shader_subgroup_vote \
     shader_uniform_buffer_unsized_array shader_untyped_pointers spirv_1_4 storage_buffer_storage_class subgroup_size_control \
