@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::chains::Bound;
 use super::operands::Operands;
-use super::pointers::Bound;
 use super::types::{Form, List, ListKind};
 use super::values::{Number, Word, words};
 use super::{Lowered, Lowering, Outcome, malformed};

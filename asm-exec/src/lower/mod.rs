@@ -10,6 +10,7 @@ mod access;
 mod arithmetic;
 mod atomics;
 mod built_ins;
+mod chains;
 mod composites;
 mod conversions;
 mod cooperative;

@@ -1,15 +1,17 @@
 //! Runs one batch of workgroups in lockstep.
 //!
-//! `schedule` says which invocations run next, and `spinning` makes those that wait for others give way. `access` reaches
-//! memory, and `log` keeps what is watched and found.
+//! `schedule` says which invocations run next, and `spinning` makes those that wait for others give way. `access` and
+//! `lane_access` reach memory, `marks` notes where, and `log` keeps what is watched and found.
 
 mod access;
+mod lane_access;
 mod log;
+mod marks;
 mod schedule;
 mod spinning;
 
-pub use access::{Marks, READ, WRITTEN};
 pub use log::Log;
+pub use marks::{Marks, READ, WRITTEN};
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
@@ -282,7 +284,7 @@ impl<'c> Batch<'c> {
         match flow {
             Flow::Jump(edge) => return self.take_edge(edge, strand, active),
             Flow::Branch { condition, edges } => {
-                let taken = self.registers.where_true(*condition, active);
+                let taken = active.where_true(&self.registers, *condition);
                 let has_takers = !taken.is_empty();
                 if has_takers && taken != strand.lanes {
                     self.send(&edges[1], strand, strand.lanes.without(&taken), active);
