@@ -279,6 +279,8 @@ pub struct Atomic {
     pub operands: [Pair; 2],
     /// It takes the old value.
     pub result: Pair,
+    /// Whether the code looks at that value. A compare-and-exchange always counts as doing so.
+    pub is_result_used: bool,
 }
 
 impl Atomic {

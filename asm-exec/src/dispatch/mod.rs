@@ -87,9 +87,9 @@ struct Run<'r> {
     finished_groups: u64,
 }
 
-impl Run<'_> {
+impl<'r> Run<'r> {
     /// Returns `Some` if the deadline comes first.
-    fn finish(&mut self, world: &mut World<'_>) -> Result<Option<Stopped>, OutOfMemory> {
+    fn finish(&mut self, world: &mut World<'r>) -> Result<Option<Stopped>, OutOfMemory> {
         let grid = self.code.grid;
         let most_resident = (MAX_RESIDENT_BYTES / Batch::bytes(self.code)).max(2);
         let mut may_use_threads = !self.code.needs_one_thread && world.watched_byte.is_none();

@@ -1,7 +1,8 @@
 //! Runs batches on several threads, and undoes that unless one thread would have given the same result.
 //!
 //! Each thread takes its batches in rising order, and marks the words that it reads and writes. If no thread has written a
-//! word that another has touched, their order made no difference. Atomics on buffers, prints and findings also end the attempt.
+//! word that another has touched, their order made no difference. An atomic on a buffer is deferred, and takes effect at
+//! the end in the order of the batches. One whose result is used ends the attempt, and so do prints and findings.
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 use super::Control;
 use crate::code::Code;
 use crate::launch::MAX_STATE_BYTES;
-use crate::machine::{Batch, Log, Marks, READ, Status, WRITTEN, World};
+use crate::machine::{Batch, DEFERRED, Deferred, Log, Marks, Status, WRITTEN, World};
 use crate::memory::zeroed;
 use crate::report::Position;
 
@@ -24,6 +25,10 @@ const COST_OF_A_WORD: Duration = Duration::from_nanos(4);
 const FEW_BATCHES: u32 = 32;
 /// A thread takes up to this many batches in a row, so that threads seldom write to one cache line.
 const MOST_TAKEN: u32 = 8;
+/// Threads do not pay for a batch that defers more atomics than this for each of its operations.
+const DEFERRED_PER_OPERATION: u64 = 4;
+/// It bounds the memory of the deferred atomics of all threads.
+const MOST_DEFERRED: u64 = 1 << 22;
 
 pub enum Attempt {
     Finished,
@@ -59,13 +64,16 @@ struct Team<'t> {
     next_batch: AtomicU32,
     taken_at_once: u32,
     finished_groups: AtomicU64,
+    deferred_count: AtomicU64,
     has_failed: AtomicBool,
     deadline: Option<Instant>,
 }
 
 /// What one thread leaves.
-struct Share {
+struct Share<'s> {
     marks: Vec<Box<[u8]>>,
+    /// The atomics of each batch that has some, with its number.
+    deferred: Vec<(u32, Vec<Deferred<'s>>)>,
     /// Where its invocations were, if the deadline stopped it.
     positions: Vec<Position>,
 }
@@ -86,10 +94,11 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
         next_batch: first.into(),
         taken_at_once: (left / count / 32).clamp(1, MOST_TAKEN),
         finished_groups: u64::from(first * code.grid.groups_per_batch).into(),
+        deferred_count: 0.into(),
         has_failed: false.into(),
         deadline: control.deadline,
     };
-    let shares: Option<Vec<Share>> = thread::scope(|scope| {
+    let shares: Option<Vec<Share<'_>>> = thread::scope(|scope| {
         // The others do the work of a thread that cannot be started.
         let helpers =
             (1..count).filter_map(|_| thread::Builder::new().spawn_scoped(scope, || team.work(None)).ok());
@@ -106,7 +115,14 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
             positions: shares.into_iter().flat_map(|share| share.positions).collect(),
             finished_groups,
         },
-        Some(shares) if are_independent(&shares, &code.writable) => Attempt::Finished,
+        Some(shares) if are_independent(&shares, &code.writable) => {
+            let mut batches = Vec::from_iter(shares.into_iter().flat_map(|share| share.deferred));
+            batches.sort_by_key(|&(number, _)| number);
+            for deferred in batches.iter().flat_map(|(_, deferred)| deferred) {
+                deferred.apply();
+            }
+            Attempt::Finished
+        }
         _ => {
             for (words, original) in buffers.iter().zip(&team.originals) {
                 for (word, &value) in words.iter().zip(original.get().into_iter().flatten()) {
@@ -118,33 +134,35 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
     }
 }
 
-fn are_independent(shares: &[Share], writable: &[usize]) -> bool {
+/// Whether no word was written by one thread and touched by another, and none with a deferred atomic was touched in another way.
+fn are_independent(shares: &[Share<'_>], writable: &[usize]) -> bool {
     /// The marks that are compared at a time.
     const RUN: usize = 4096;
-    let mut conflicts = 0;
+    let mut has_conflict = false;
     for &buffer in writable {
         for start in (0..shares[0].marks[buffer].len()).step_by(RUN) {
             let mut of_earlier = [0u8; RUN];
             for share in shares {
                 for (earlier, &own) in of_earlier.iter_mut().zip(&share.marks[buffer][start..]) {
-                    conflicts |= if *earlier != 0 && own != 0 { *earlier | own } else { READ };
-                    *earlier |= own;
+                    let both = *earlier | own;
+                    has_conflict |= (*earlier != 0) & (own != 0) & (both & WRITTEN != 0) | (both > DEFERRED);
+                    *earlier = both;
                 }
             }
         }
     }
-    conflicts & WRITTEN == 0
+    !has_conflict
 }
 
 impl Team<'_> {
     /// `None` if the attempt has failed.
-    fn work(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share> {
+    fn work(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share<'_>> {
         let share = self.take_batches(progress);
         self.has_failed.fetch_or(share.is_none(), Relaxed);
         share
     }
 
-    fn take_batches(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share> {
+    fn take_batches(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share<'_>> {
         let grid = self.code.grid;
         let mut words = vec![Box::default(); self.buffers.len()];
         for &buffer in &self.code.writable {
@@ -152,7 +170,7 @@ impl Team<'_> {
         }
         let mut world = World {
             buffers: self.buffers,
-            marks: Some(Marks { words, originals: &self.originals }),
+            marks: Some(Marks { words, originals: &self.originals, deferred: Vec::new() }),
             is_order_dependent: false,
             is_stalled: false,
             log: Log::default(),
@@ -160,11 +178,13 @@ impl Team<'_> {
             watched_byte: None,
         };
         let mut batch = Batch::new(self.code).ok()?;
+        let mut deferred = Vec::new();
         let starts = std::iter::repeat_with(|| self.next_batch.fetch_add(self.taken_at_once, Relaxed));
         let numbers = starts.flat_map(|start| start..start + self.taken_at_once);
         'batches: for number in numbers.take_while(|&number| number < grid.batch_count()) {
             batch.start(number);
             let mut status = Status::Paused;
+            let mut own = Vec::new();
             while status == Status::Paused {
                 if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                     break 'batches;
@@ -173,15 +193,22 @@ impl Team<'_> {
                     progress(self.finished_groups.load(Relaxed), grid.group_count().into());
                 }
                 status = batch.run(&mut world);
+                let fresh = &mut world.marks.as_mut()?.deferred;
+                let has_too_many = !fresh.is_empty()
+                    && (self.deferred_count.fetch_add(fresh.len() as u64, Relaxed) > MOST_DEFERRED
+                        || (own.len() + fresh.len()) as u64 > DEFERRED_PER_OPERATION * batch.work);
+                own.append(fresh);
                 if matches!(status, Status::Yielded { .. })
+                    || has_too_many
                     || world.is_order_dependent
                     || self.has_failed.load(Relaxed)
                 {
                     return None;
                 }
             }
+            deferred.extend((!own.is_empty()).then_some((number, own)));
             self.finished_groups.fetch_add(batch.groups.len() as u64, Relaxed);
         }
-        Some(Share { marks: world.marks?.words, positions: batch.positions().collect() })
+        Some(Share { marks: world.marks?.words, deferred, positions: batch.positions().collect() })
     }
 }

@@ -8,7 +8,9 @@ use crate::code::{Access, Atomic, Flow, GroupScope, Operation};
 use crate::math::Function;
 use crate::math::integers::{IntegerType, known};
 use spirv_asm_core::grammar::{StorageClass, op};
+use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
+use spirv_asm_ir::Uses;
 
 impl<'m> Lowering<'m> {
     /// The execution scope in an instruction's first operand.
@@ -70,6 +72,12 @@ impl<'m> Lowering<'m> {
         Ok(vec![Word::ZERO])
     }
 
+    /// Names and decorations do not count.
+    fn is_used(&self, id: Id) -> bool {
+        let places = self.uses.get_or_init(|| Uses::of(self.module)).places(id);
+        places.iter().any(|place| self.module.outline().function_of(place.instruction).is_some())
+    }
+
     fn atomic(&mut self, operands: &Operands<'m>) -> Lowered<Vec<Word>> {
         let opcode = operands.opcode;
         let pointer = self.pointer(operands.at(0)?)?;
@@ -121,10 +129,13 @@ impl<'m> Lowering<'m> {
             extent,
             alignment: Some(extent),
         };
-        let atomic = Atomic { access, update, operands: values, result };
+        let is_result_used =
+            first_value == 4 || operands.instruction.result().is_some_and(|id| self.is_used(id));
+        let atomic = Atomic { access, update, operands: values, result, is_result_used };
         self.emit(Operation::Atomic(Box::new(atomic)));
         self.note_write(pointer);
-        self.needs_one_thread |= !matches!(pointer.class, StorageClass::Workgroup | StorageClass::Generic);
+        self.needs_one_thread |=
+            is_result_used && !matches!(pointer.class, StorageClass::Workgroup | StorageClass::Generic);
         Ok(match opcode {
             op::AtomicFlagTestAndSet => vec![self.integer(op::INotEqual, 32, old, Word::ZERO).low],
             _ => words(width, &[old]),

@@ -30,6 +30,7 @@ mod variables;
 
 pub use support::{is_lacking, is_lacking_glsl};
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -43,7 +44,7 @@ use functions::Callee;
 use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
-use spirv_asm_ir::{FunctionIndex, Handle, Instruction, Module};
+use spirv_asm_ir::{FunctionIndex, Handle, Instruction, Module, Uses};
 use support::Modes;
 use types::{Strides, Types};
 use values::Word;
@@ -92,6 +93,7 @@ struct Lowering<'m> {
     module: &'m Module,
     types: &'m Types<'m>,
     modes: &'m Modes,
+    uses: OnceCell<Uses>,
     /// The instruction that is being lowered.
     current: Handle,
     block: BlockCode,
@@ -140,6 +142,7 @@ pub(crate) fn lower(launch: Launch<'_>) -> Result<Code, Lack> {
         module,
         types: &types,
         modes: &modes,
+        uses: OnceCell::new(),
         current: launch.entry_point,
         block: BlockCode::default(),
         prologue: BlockCode::default(),

@@ -38,7 +38,7 @@ fn are_equal(addresses: &Chunk) -> bool {
     addresses.iter().fold(0, |differences, address| differences | address ^ addresses[0]) == 0
 }
 
-impl Batch<'_> {
+impl<'c> Batch<'c> {
     /// The space of a chunk that can be served as a whole, and then its `addresses`. An inactive lane gets a valid one too.
     /// A single lane is served sooner by itself.
     #[inline(always)]
@@ -99,20 +99,34 @@ impl Batch<'_> {
         for part in &access.parts {
             let addresses: Chunk = from_fn(|lane| starts[lane] + part.offset);
             let mut values = [0; CHUNK];
-            match space {
-                Space::Private(first) if is_uniform => {
-                    values = *self.registers.chunk(first.plus(addresses[0] / 4), chunk)
+            let shared = match space {
+                Space::Private(first) if is_uniform && part.bytes == 4 => {
+                    let source = *self.registers.chunk(first.plus(addresses[0] / 4), chunk);
+                    self.registers.write(part.register, chunk, active, source);
+                    continue;
                 }
-                Space::Private(first) => self.registers.gather(first, chunk, &addresses, &mut values),
-                Space::Workgroup => gather(&self.workgroup_memory, &addresses, &mut values),
-                Space::Buffer(buffer) if is_uniform => {
-                    world.note_reads(buffer, &addresses[..1]);
-                    values = [world.buffers[buffer][addresses[0] as usize / 4].load(Relaxed); CHUNK];
+                Space::Private(first) => {
+                    self.registers.gather(first, chunk, &addresses, &mut values);
+                    None
                 }
+                Space::Workgroup => Some(&*self.workgroup_memory),
                 Space::Buffer(buffer) => {
-                    world.note_reads(buffer, &addresses);
-                    gather(world.buffers[buffer], &addresses, &mut values);
+                    world.note_reads(buffer, &addresses[..if is_uniform { 1 } else { CHUNK }]);
+                    Some(world.buffers[buffer])
                 }
+            };
+            match shared {
+                Some(words) if part.bytes == 4 && is_uniform => {
+                    let word = words[addresses[0] as usize / 4].load(Relaxed);
+                    self.registers.write(part.register, chunk, active, [word; CHUNK]);
+                    continue;
+                }
+                Some(words) if part.bytes == 4 && active == ChunkMask::MAX => {
+                    gather(words, &addresses, self.registers.chunk_mut(part.register, chunk));
+                    continue;
+                }
+                Some(words) => gather(words, &addresses, &mut values),
+                None => {}
             }
             if part.bytes < 4 {
                 values = from_fn(|lane| part_of(values[lane], addresses[lane], part.bytes));
@@ -171,7 +185,7 @@ impl Batch<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn atomic(&mut self, atomic: &Atomic, mask: &Mask, world: &mut World<'_>) {
+    pub(super) fn atomic(&mut self, atomic: &'c Atomic, mask: &Mask, world: &mut World<'c>) {
         let mut is_of_buffer = false;
         for (chunk, active) in mask.chunks() {
             let addresses = &mut [0; CHUNK];
@@ -206,6 +220,8 @@ impl Batch<'_> {
             self.registers.write(atomic.result.low, chunk, active, olds);
         }
         world.is_order_dependent |= is_of_buffer;
-        self.spins.note_poll(is_of_buffer);
+        if atomic.is_result_used {
+            self.spins.note_poll(is_of_buffer);
+        }
     }
 }

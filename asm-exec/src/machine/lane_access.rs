@@ -1,12 +1,13 @@
 //! Reaches memory for one lane, at any alignment. This is where a bad access is found.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
 use super::{Batch, WORK_BETWEEN_PAUSES, World};
 use crate::code::{Access, Atomic, ByteCopy, Pointer};
 use crate::lanes::{CHUNK, Mask, Register};
 use crate::memory::{part_of, with_part};
 use crate::objects::Space;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 /// A place in memory that is known to exist.
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ impl Location {
     }
 }
 
-impl Batch<'_> {
+impl<'c> Batch<'c> {
     #[inline(never)]
     pub(super) fn load_lane(&mut self, access: &Access, lane: usize, world: &mut World<'_>) {
         let location = self.locate(&access.pointer, lane, 0, access.extent.into(), world);
@@ -50,15 +51,20 @@ impl Batch<'_> {
         }
     }
 
-    /// Returns whether it has reached a buffer.
-    pub(super) fn atomic_lane(&mut self, atomic: &Atomic, lane: usize, world: &mut World<'_>) -> bool {
+    /// Returns whether it has taken effect on a buffer.
+    pub(super) fn atomic_lane(&mut self, atomic: &'c Atomic, lane: usize, world: &mut World<'c>) -> bool {
         let Access { pointer, extent, .. } = &atomic.access;
         let Some(location) = self.locate(pointer, lane, 0, (*extent).into(), world) else {
             self.registers.set_wide(atomic.result, lane, 0);
             return false;
         };
-        let old = self.read(location, *extent, world);
         let [first, second] = atomic.operands.map(|operand| self.registers.get_wide(operand, lane));
+        if let Space::Buffer(buffer) = location.space
+            && world.defer(atomic, buffer, location.address, first)
+        {
+            return false;
+        }
+        let old = self.read(location, *extent, world);
         if let Some(new) = atomic.new_value([old, first, second]) {
             self.write(location, *extent, new, world);
         }

@@ -11,7 +11,7 @@ mod schedule;
 mod spinning;
 
 pub use log::Log;
-pub use marks::{Marks, READ, WRITTEN};
+pub use marks::{DEFERRED, Deferred, Marks, WRITTEN};
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
@@ -69,7 +69,7 @@ pub struct Batch<'c> {
     /// The lanes that have had a fault.
     has_faulted: Mask,
     /// The work since the start, which is also the clock that the code reads.
-    work: u64,
+    pub work: u64,
     group: Group,
 }
 
@@ -151,7 +151,7 @@ impl<'c> Batch<'c> {
         })
     }
 
-    pub fn run(&mut self, world: &mut World<'_>) -> Status {
+    pub fn run(&mut self, world: &mut World<'c>) -> Status {
         self.registers.processor.with_vectors(
             #[inline(always)]
             move || self.run_strands(world),
@@ -159,7 +159,7 @@ impl<'c> Batch<'c> {
     }
 
     #[inline(always)]
-    fn run_strands(&mut self, world: &mut World<'_>) -> Status {
+    fn run_strands(&mut self, world: &mut World<'c>) -> Status {
         let pause = self.work + WORK_BETWEEN_PAUSES;
         let active = &mut Active::none(self.code.grid.lanes());
         while self.work < pause {
@@ -194,7 +194,7 @@ impl<'c> Batch<'c> {
         &mut self,
         strand: &mut Strand,
         active: &mut Active,
-        world: &mut World<'_>,
+        world: &mut World<'c>,
     ) -> Option<&'c Flow> {
         let code = self.code;
         let first = strand.next as usize;

@@ -97,12 +97,15 @@ fn a_long_loop_that_polls_does_not_part_its_subgroup() {
 fn threads_change_no_result_even_of_a_race() {
     const COUNT: u32 = 8192;
     let mixing = "%n = OpLoad _ %slot  %i = OpCopyObject %uint 0
-        %again = OpLabel  %n = OpIMul _ %n 3  %i = OpIAdd _ %i 1  %more = OpULessThan _ %i 200  OpBranchConditional %more %again %done
+        %again = OpLabel  %n = OpIMul _ %n 3  %i = OpIAdd _ %i 1  %more = OpULessThan _ %i 201  OpBranchConditional %more %again %done
         %done = OpLabel";
+    let totals =
+        "%Totals = OpTypeStruct %float  %totals = OpVariable %_ptr_StorageBuffer_Totals StorageBuffer
+        OpDecorate %totals DescriptorSet 0  OpDecorate %totals Binding 1";
     let data_with = |threads, target: &str| {
         let text = shader(
             64,
-            "",
+            totals,
             &format!("{mixing} {target} %to = OpAccessChain _ %data 0 %other  OpStore %to %n"),
         );
         let dispatch = DispatchOptions {
@@ -116,14 +119,23 @@ fn threads_change_no_result_even_of_a_race() {
         };
         let mut options = Options { device: Some("builtin".into()), ..Options::default() };
         options.executor.threads = NonZeroUsize::new(threads);
-        run(&[("test", text.as_bytes())], &[dispatch], &options).unwrap().outcome.value("data").unwrap()
+        let outcome = run(&[("test", text.as_bytes())], &[dispatch], &options).unwrap().outcome;
+        (outcome.value("data").unwrap(), outcome.value("totals").unwrap_or_default())
     };
-    let expected = json!(Vec::from_iter((0..COUNT).map(|n| n.wrapping_mul(3u32.wrapping_pow(200)))));
+    let expected = json!(Vec::from_iter((0..COUNT).map(|n| n.wrapping_mul(3u32.wrapping_pow(201)))));
     // Each invocation overwrites the input of one that runs 256 later, so the result shows the order of the workgroups.
     let racing = format!("%later = OpIAdd _ %x 256  %other = OpUMod _ %later {COUNT}");
     let in_order = data_with(1, &racing);
+    // The sum of these floats depends on their order. The second shader also reads it halfway.
+    let summing = "%value = OpConvertUToF %float %n  %total = OpAccessChain _ %totals 0
+        %old = OpAtomicFAddEXT %float %total Device None %value  %other = OpCopyObject _ %x";
+    let peeking = format!("{summing}  %sum = OpLoad _ %total  %n = OpBitcast %uint %sum");
+    let [summed, peeked] = [summing, &peeking].map(|target| data_with(1, target));
+    assert_ne!(summed.1, json!(0.0));
     for threads in [2, 3, 8] {
-        assert_eq!(data_with(threads, "%other = OpCopyObject _ %x"), expected);
+        assert_eq!(data_with(threads, summing), summed);
+        assert_eq!(data_with(threads, &peeking), peeked);
+        assert_eq!(data_with(threads, "%other = OpCopyObject _ %x").0, expected);
         assert_eq!(data_with(threads, &racing), in_order);
     }
 }

@@ -1,12 +1,14 @@
 //! Reads each type declaration, after those of its parts.
 
+use foldhash::HashMap;
+
 use super::{CooperativeShape, Description, Form, List, ListKind, described, group_scope, words_of};
 use crate::code::GroupScope;
 use crate::launch::Launch;
 use crate::lower::support::{Modes, workgroup_size};
 use crate::lower::{Lowered, Refusal, malformed, refuse};
-use foldhash::HashMap;
-use spirv_asm_core::grammar::{Enumerant, StorageClass, op};
+
+use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::{Footprint, Instruction, LayoutRules, MAX_DEPTH, Type};
