@@ -146,7 +146,7 @@ pub enum Operation {
         is_of_buffer: bool,
     },
     /// Waits for the invocations of the subgroup that were left behind in a spin.
-    Converge,
+    AwaitSleepers,
     Collective(Box<Collective>),
     Clock {
         result: Pair,
@@ -209,7 +209,7 @@ pub struct Pointer {
     pub blame: Register,
     /// The operand that the pointer is.
     pub place: Place,
-    /// The `Element` operand of the instruction that made the pointer, if it has one.
+    /// The index to point at if it lies outside its object, where an access chain has made it.
     pub step: Option<Place>,
 }
 

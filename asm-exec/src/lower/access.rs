@@ -225,7 +225,7 @@ impl<'m> Lowering<'m> {
         self.note_write(target);
     }
 
-    fn copy_sized(&mut self, target: Pointer, source: Pointer, size: Number) -> Lowered<()> {
+    pub(super) fn copy_sized(&mut self, target: Pointer, source: Pointer, size: Number) -> Lowered<()> {
         let Some(bytes @ ..=SMALL_COPY) = size.constant() else {
             self.copy_bytes(target, source, [size, Number::of(1), Number::ZERO, Number::ZERO]);
             return Ok(());

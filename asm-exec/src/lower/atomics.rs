@@ -19,13 +19,13 @@ impl<'m> Lowering<'m> {
     }
 
     /// A subgroup runs in lockstep, so it waits only for those that a spin has parted from it.
-    pub(super) fn gather(&mut self, scope: GroupScope) {
+    pub(super) fn wait_for_group(&mut self, scope: GroupScope) {
         if scope == GroupScope::Workgroup {
             return self.emit(Operation::Flow(Flow::Barrier));
         }
         self.observes_convergence = true;
         self.emit(Operation::Flow(Flow::Meet));
-        self.emit(Operation::Converge);
+        self.emit(Operation::AwaitSleepers);
     }
 
     pub(super) fn synchronization(&mut self, operands: &Operands<'m>) -> Outcome {
@@ -33,7 +33,7 @@ impl<'m> Lowering<'m> {
             op::MemoryBarrier => Vec::new(),
             op::ControlBarrier | op::GroupWaitEvents => {
                 let scope = self.scope_of(operands)?;
-                self.gather(scope);
+                self.wait_for_group(scope);
                 Vec::new()
             }
             op::GroupAsyncCopy | op::UntypedGroupAsyncCopyKHR => self.async_copy(operands)?,

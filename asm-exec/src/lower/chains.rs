@@ -1,8 +1,10 @@
 //! Access chains: the offsets that they add, and the bounds that their indexes are held to.
 
+use std::mem;
+
 use super::operands::Operands;
 use super::pointers::Pointer;
-use super::types::{Form, ListKind};
+use super::types::{Form, List, ListKind};
 use super::values::{Number, Word};
 use super::{Lowered, Lowering, malformed, refuse};
 use crate::code::{Index, IndexSite, Operation};
@@ -12,7 +14,7 @@ use crate::objects::Property;
 use spirv_asm_core::grammar::{Decoration, Opcode, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, sign_extended};
-use spirv_asm_ir::{AppliedDecoration, IdOperand};
+use spirv_asm_ir::{AppliedDecoration, IdOperand, Instruction, Place};
 
 /// Whether an access chain has an `Element` operand.
 pub(super) fn has_step(opcode: Opcode) -> bool {
@@ -25,7 +27,13 @@ pub(super) fn has_step(opcode: Opcode) -> bool {
     )
 }
 
-pub(super) fn is_untyped_chain(opcode: Opcode) -> bool {
+pub(super) fn is_access_chain(opcode: Opcode) -> bool {
+    has_step(opcode)
+        || is_untyped_chain(opcode)
+        || matches!(opcode, op::AccessChain | op::InBoundsAccessChain)
+}
+
+fn is_untyped_chain(opcode: Opcode) -> bool {
     matches!(
         opcode,
         op::UntypedAccessChainKHR
@@ -169,6 +177,25 @@ impl<'m> Lowering<'m> {
         self.checked_step(Pointer { blame, ..to }, 0, site, [index, length], 0)
     }
 
+    /// The operand of an access chain to point at when its result lies outside its object: the last one that is computed, or else the last.
+    pub(super) fn likely_culprit(&self, definition: Instruction<'m>) -> Option<Place> {
+        let opcode = definition.opcode();
+        if !(has_step(opcode) || self.modes.is_kernel && is_access_chain(opcode)) {
+            return None;
+        }
+        let indexes = definition.id_arguments().skip(1 + usize::from(is_untyped_chain(opcode)));
+        let computed = indexes.clone().filter(|index| self.launch.constants.scalar(index.id).is_none());
+        Some(computed.last().or_else(|| indexes.last())?.place)
+    }
+
+    /// Whether an index may leave its list, as long as it stays in its variable or buffer. The specification holds only logical
+    /// pointers to their lists. LLVM turns a cast to bytes or to a flat array into an index into the first part of a type,
+    /// and a union into an index past a vector. Any other index of a kernel is still a mistake in its source.
+    fn is_bounded_by_object(&self, list: List, starts_its_holder: bool) -> bool {
+        let may_be_a_cast = starts_its_holder || list.count == 1 || matches!(list.kind, ListKind::Vector);
+        self.modes.is_kernel && (may_be_a_cast || !self.launch.checks_bounds)
+    }
+
     pub(super) fn access_chain(&mut self, operands: &Operands<'m>) -> Lowered<Pointer> {
         let first = usize::from(is_untyped_chain(operands.opcode));
         let base = operands.at(first)?;
@@ -182,8 +209,10 @@ impl<'m> Lowering<'m> {
         // The offsets of members are added together with the next index.
         let mut displacement = 0u64;
         let mut ends_block = false;
+        let mut is_first_part = false;
         for &index in operands.ids.iter().skip(first + 1 + usize::from(has_step(operands.opcode))) {
             pointer.array = [Word::ZERO; 2];
+            let starts_its_holder = mem::replace(&mut is_first_part, self.number(index.id)? == Number::ZERO);
             let (element, count, noun) = match *self.types.form(reached)? {
                 Form::Struct(ref members) => {
                     let member = self.constant(index.id)?;
@@ -192,6 +221,14 @@ impl<'m> Lowering<'m> {
                     let offset;
                     (reached, offset, pointer.strides) = self.types.member_layout(reached, class, member)?;
                     displacement = displacement.wrapping_add(offset);
+                    continue;
+                }
+                Form::List(list) if self.is_bounded_by_object(list, starts_its_holder) => {
+                    let (stride, _) = self.types.element_layout(reached, class, pointer.strides)?;
+                    let count = self.numbers(index.id)?;
+                    let count = self.convert_integer(count.first(), count.signed(), 64);
+                    pointer = self.stepped(pointer, count, stride);
+                    reached = list.element;
                     continue;
                 }
                 Form::RuntimeArray { element } => (element, None, "an array"),

@@ -87,7 +87,7 @@ impl<'m> Lowering<'m> {
         (count, width): (usize, u32),
         function: impl Fn(&mut Group) + Send + Sync + 'static,
     ) -> Vec<Number> {
-        self.gather(scope);
+        self.wait_for_group(scope);
         let operands = operands.iter().map(|&operand| self.pair(operand)).collect();
         let (results, numbers) = (0..count).map(|_| self.new_number(width)).unzip();
         self.emit(Operation::Collective(Box::new(Collective {

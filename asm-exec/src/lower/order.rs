@@ -3,7 +3,11 @@
 //! It is a reverse post-order in which a search visits first what must come last: a shader's merge blocks and continue targets,
 //! and for a loop without a merge instruction, its exits and then its latch. A latch is an added block that all back edges pass,
 //! so that no invocation starts the next trip before the others have ended this one.
+//!
+//! In `while (a) { if (b) continue; c; } d;` without merge instructions, the header's successors are thus `d`, the latch and `b`,
+//! which gives the layout `a`, `b`, `c`, latch, `d`. A cycle with several entries is no loop here, and reconverges by chance.
 
+use spirv_asm_core::grammar::op;
 use spirv_asm_core::lookup::{DenseMap, Key};
 use spirv_asm_ir::{BlockIndex, ControlFlow, Dominators, FunctionIndex, Loops, Module};
 
@@ -40,16 +44,20 @@ impl Layout {
             successors[block].extend(
                 labels.filter_map(|label| outline.block_named(module, function, label.id)).map(Node::Block),
             );
-            has_latch[block] = loops.is_header(block) && successors[block].len() < 2;
+            let has_loop_merge = !is_kernel && merge.is_some_and(|merge| merge.opcode() == op::LoopMerge);
+            has_latch[block] = loops.is_header(block) && !has_loop_merge;
         }
         let mut layout = Self { dominators, order: Vec::new(), has_latch };
+        // An exit counts for the outermost loop that it leaves, and so comes after all those inside.
+        let nesting = Nesting::of(&loops, &layout.dominators, blocks.len());
         for &block in &layout.dominators.reverse_post_order {
             for &target in flow.successors(block) {
                 let is_back_edge = layout.dominators.dominates(target, block);
                 let staying_in = if is_back_edge { Some(target) } else { loops.holding(target) };
-                let left = loops.around(block).take_while(|&header| Some(header) != staying_in);
-                if let Some(outermost) = left.filter(|&header| layout.has_latch[header]).last() {
-                    successors[outermost].push(layout.target(block, target));
+                if let Some(left) =
+                    nesting.outermost_within(block, staying_in).filter(|&left| layout.has_latch[left])
+                {
+                    successors[left].push(layout.target(block, target));
                 }
             }
         }
@@ -87,6 +95,39 @@ impl Layout {
             }
         }
         self.order.retain(|&node| !matches!(node, Node::Latch(header) if !self.has_latch[header]));
+    }
+}
+
+/// Finds a loop around a block by its depth, in logarithmic time.
+struct Nesting<'l> {
+    loops: &'l Loops,
+    /// For each header: how many loops hold it, its own included, and a header further out, as in Myers's random-access lists.
+    places: DenseMap<BlockIndex, (usize, BlockIndex)>,
+}
+
+impl<'l> Nesting<'l> {
+    fn of(loops: &'l Loops, dominators: &Dominators, block_count: usize) -> Self {
+        let mut places = DenseMap::filled(block_count, (0, BlockIndex::new(0)));
+        for &header in dominators.reverse_post_order.iter().filter(|&&block| loops.is_header(block)) {
+            places[header] = loops.holding(header).map_or((1, header), |outer| {
+                let (depth, skip) = places[outer];
+                let (skip_depth, further) = places[skip];
+                (depth + 1, if depth + places[further].0 == 2 * skip_depth { further } else { outer })
+            });
+        }
+        Self { loops, places }
+    }
+
+    /// The outermost loop around `block` that lies deeper than the loop `outer`.
+    fn outermost_within(&self, block: BlockIndex, outer: Option<BlockIndex>) -> Option<BlockIndex> {
+        let wanted = outer.map_or(0, |outer| self.places[outer].0) + 1;
+        let mut header = self.loops.around(block).next()?;
+        while let (depth, skip) = self.places[header]
+            && depth > wanted
+        {
+            header = if self.places[skip].0 >= wanted { skip } else { self.loops.holding(header)? };
+        }
+        (self.places[header].0 == wanted).then_some(header)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Pointers: their words, comparisons and casts.
 
-use super::chains::{has_step, is_untyped_chain};
+use super::chains::is_access_chain;
 use super::operands::Operands;
 use super::types::{Form, Strides};
 use super::values::{Number, Numbers, Word, words};
@@ -63,9 +63,7 @@ impl<'m> Lowering<'m> {
         else {
             return Err(malformed());
         };
-        let chain = self.module.definition(operand.id).filter(|definition| has_step(definition.opcode()));
-        let step = chain
-            .and_then(|chain| chain.id_arguments().nth(1 + usize::from(is_untyped_chain(chain.opcode()))));
+        let step = self.module.definition(operand.id).and_then(|definition| self.likely_culprit(definition));
         Ok(Pointer {
             object,
             offset: Number { low, high },
@@ -75,7 +73,7 @@ impl<'m> Lowering<'m> {
             pointee,
             strides: self.strides.get(&operand.id).copied().unwrap_or_default(),
             place: operand.place,
-            step: step.map(|step| step.place),
+            step,
         })
     }
 
@@ -148,11 +146,7 @@ impl<'m> Lowering<'m> {
         let is_pointer = |type_id: Option<Id>| type_id.is_some_and(|id| self.module.as_pointer(id).is_some());
         let takes_pointer = || is_pointer(operands.id(0).ok().and_then(|id| self.module.type_of(id)));
         let integer = match operands.opcode {
-            opcode
-                if has_step(opcode)
-                    || is_untyped_chain(opcode)
-                    || matches!(opcode, op::AccessChain | op::InBoundsAccessChain) =>
-            {
+            opcode if is_access_chain(opcode) => {
                 let pointer = self.access_chain(operands)?;
                 return Ok(Some(self.result_pointer(operands, pointer)));
             }

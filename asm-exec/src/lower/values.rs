@@ -282,6 +282,7 @@ impl Lowering<'_> {
         self.compute(&integers::known(opcode, width), &[a.into(), b.into()])
     }
 
+    /// Any condition but 0 counts as true.
     pub(super) fn select(&mut self, condition: Word, if_true: Word, if_false: Word) -> Word {
         match condition.constant() {
             Some(0) => if_false,

@@ -1,7 +1,7 @@
 //! The objects of variables, buffers and a kernel's arguments.
 
 use super::types::{Form, Strides, held_type};
-use super::values::Word;
+use super::values::{Number, Word};
 use super::{Lowered, Lowering, Refusal, malformed, refuse, too_much_memory};
 use crate::code::{Label, Operation, ProgramVariable};
 use crate::launch::{BufferView, MAX_STATE_BYTES};
@@ -114,6 +114,9 @@ impl<'m> Lowering<'m> {
             }
             (Workgroup, _) => {
                 let held = held()?;
+                if self.types.is_explicit(class) != self.launch.decorations.has(held, Decoration::Block) {
+                    return refuse("`Workgroup` variables of which only some are blocks");
+                }
                 let object = self.workgroup_object(id, self.types.size(held, class)?)?;
                 self.add_variable(object, held)?
             }
@@ -215,8 +218,8 @@ impl<'m> Lowering<'m> {
             let number = self.private_object(id, held, class)?;
             self.clear(number);
             let copy = self.pointer_at(number, class, operand.place);
-            let words = self.load(original, held)?;
-            self.store(copy, held, &words)?;
+            // The padding is copied too, since the type may stand for a union.
+            self.copy_sized(copy, original, Number::of(self.types.size(held, class)?))?;
             self.define(id, self.pointer_to_object(number))?;
         }
         Ok(())

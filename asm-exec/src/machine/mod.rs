@@ -29,6 +29,8 @@ use spinning::SpinDetector;
 
 /// A batch pauses after about this many operations, so that its caller can read the clock.
 const WORK_BETWEEN_PAUSES: u64 = 1 << 14;
+/// A wide batch pauses sooner.
+const WORK_IN_ALL_LANES: u64 = 1 << 22;
 
 /// All that the batches of one thread share.
 pub struct World<'w> {
@@ -160,7 +162,7 @@ impl<'c> Batch<'c> {
 
     #[inline(always)]
     fn run_strands(&mut self, world: &mut World<'c>) -> Status {
-        let pause = self.work + WORK_BETWEEN_PAUSES;
+        let pause = self.work + WORK_BETWEEN_PAUSES.min(WORK_IN_ALL_LANES / self.code.grid.lanes() as u64);
         let active = &mut Active::none(self.code.grid.lanes());
         while self.work < pause {
             let Some(mut strand) = self.schedule.take_next() else {
@@ -250,7 +252,7 @@ impl<'c> Batch<'c> {
                 Operation::CopyBytes(copy) => self.copy_bytes(copy, mask, world),
                 Operation::Atomic(atomic) => self.atomic(atomic, mask, world),
                 &Operation::Poll { is_of_buffer } => self.spins.note_poll(is_of_buffer),
-                Operation::Converge => {
+                Operation::AwaitSleepers => {
                     if let Some(parted) = self.schedule.parted_from_sleepers(mask, code.grid)
                         && !std::mem::take(&mut world.is_stalled)
                     {

@@ -23,8 +23,10 @@ const COMPARED_TRIPS: usize = 4;
 pub struct SpinDetector {
     /// How often shared memory may have changed.
     changes: u64,
+    /// The polls since a loop last gave way, and those of them since shared memory last changed.
     polls: u32,
     idle_polls: u32,
+    polls_at_last_trip: u32,
     /// The back edges that were taken.
     trips: u64,
     next_examination: u64,
@@ -43,6 +45,7 @@ impl SpinDetector {
             changes: 0,
             polls: 0,
             idle_polls: 0,
+            polls_at_last_trip: 0,
             trips: 0,
             next_examination,
             states: Vec::new(),
@@ -82,6 +85,10 @@ impl SpinDetector {
         if !is_polling && self.trips < self.next_examination {
             return None;
         }
+        // Of the trips of an inner loop that does not poll, only the first is looked at.
+        if is_polling && std::mem::replace(&mut self.polls_at_last_trip, self.polls) == self.polls {
+            return None;
+        }
         let sleepers = if is_polling && !code.observes_convergence {
             strand.lanes.clone()
         } else {
@@ -89,6 +96,7 @@ impl SpinDetector {
         };
         self.polls = 0;
         self.idle_polls = 0;
+        self.polls_at_last_trip = 0;
         Some(sleepers)
     }
 

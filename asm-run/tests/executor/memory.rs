@@ -123,3 +123,52 @@ fn what_it_lacks_is_refused_even_where_no_invocation_comes() {
     assert!(error.is_unsupported(), "{error}");
     assert_eq!(messages(&error), ["the built-in executor cannot run a function that calls itself"]);
 }
+
+#[test]
+fn the_blocks_of_another_entry_point_do_not_make_variables_overlap() {
+    let declarations = r#"OpCapability WorkgroupMemoryExplicitLayoutKHR  OpExtension "SPV_KHR_workgroup_memory_explicit_layout"
+        %a = OpVariable %_ptr_Workgroup_uint Workgroup  %b = OpVariable %_ptr_Workgroup_uint Workgroup
+        %Word = OpTypeStruct %uint  OpDecorate %Word Block  OpMemberDecorate %Word 0 Offset 0
+        %block = OpVariable %_ptr_Workgroup_Word Workgroup
+        OpEntryPoint GLCompute %other "other"  OpExecutionMode %other LocalSize 1 1 1
+        %other = OpFunction %void None _  %member = OpAccessChain _ %block 0  OpStore %member 3  OpReturn  OpFunctionEnd"#;
+    let text =
+        shader(1, declarations, "OpStore %a 1  OpStore %b 2  %first = OpLoad _ %a  OpStore %slot %first");
+    assert_eq!(data_after(executor().set("data", "[0]").entry("main"), &text), json!([1]));
+}
+
+/// The struct stands for a union with two words.
+#[test]
+fn a_struct_that_is_passed_by_value_is_a_copy_with_its_padding() {
+    let declarations = "%Padded = OpTypeStruct %uchar %uint  OpDecorate %copy FuncParamAttr ByVal
+        %take = OpFunction %uint None _  %copy = OpFunctionParameter %_ptr_Function_Padded
+        %word = OpBitcast %_ptr_Function_uint %copy  %got = OpLoad _ %word  OpStore %word 0  OpReturnValue %got  OpFunctionEnd";
+    let body = "%own = OpVariable %_ptr_Function_Padded Function  %words = OpBitcast %_ptr_Function_uint %own
+        %n = OpLoad _ %data  OpStore %words %n  %a = OpFunctionCall _ %take %own  %b = OpFunctionCall _ %take %own
+        %sum = OpIAdd _ %a %b  OpStore %data %sum";
+    assert_eq!(
+        data_after(executor().set("data", "[1000001]"), &kernel(64, declarations, body)),
+        json!([2_000_002])
+    );
+}
+
+#[test]
+fn a_kernel_may_read_an_array_of_arrays_as_a_flat_one() {
+    let run = |row, index: u32| {
+        let body = format!(
+            "%rows = OpVariable %_ptr_Function_Rows Function  %last = OpAccessChain _ %rows 2 0  OpStore %last 7
+            %index = OpLoad _ %data  %cell = OpAccessChain _ %rows {row} %index  %n = OpLoad _ %cell  OpStore %data %n"
+        );
+        let text = kernel(64, "%Rows = OpTypeArray %_arr_uint_uint_4 %uint_3", &body);
+        executor().set("data", format!("[{index}]")).run_file("test", text)
+    };
+    assert_eq!(run(0, 8).unwrap().value("data").unwrap(), json!([7]));
+    assert_eq!(
+        messages(&run(0, 12).unwrap_err()),
+        ["index 3 is outside an array of length 3 in `%rows`, in invocation 0,0,0"]
+    );
+    assert_eq!(
+        messages(&run(1, 4).unwrap_err()),
+        ["index 4 is outside an array of length 4 in `%rows`, in invocation 0,0,0"]
+    );
+}

@@ -66,6 +66,11 @@ fn a_lock_ends_within_a_subgroup_and_across_workgroups() {
         %earlier = OpAtomicIAdd %uint %sum Device None %all";
     assert_eq!(data_after(runner(), &shader(64, "", &body("", rest))), json!([0, 448, 448 * 32, 0]));
 
+    // Each try is preceded by a pause that counts.
+    let pause = "%i = OpCopyObject %uint 0  %pause = OpLabel  %i = OpIAdd _ %i 1  %more = OpULessThan _ %i 20
+        OpBranchConditional %more %pause %paused  %paused = OpLabel";
+    assert_eq!(data_after(runner(), &shader(64, "", &body(pause, rest))), json!([0, 448, 448 * 32, 0]));
+
     // Inside the lock, the others of the subgroup can never come.
     let inside = body("", "")
         .replace("OpIAdd _ %n 1", "OpIAdd _ %n %alone")
@@ -138,4 +143,26 @@ fn threads_change_no_result_even_of_a_race() {
         assert_eq!(data_with(threads, "%other = OpCopyObject _ %x").0, expected);
         assert_eq!(data_with(threads, &racing), in_order);
     }
+}
+
+/// Invocation `x` leaves all loops at once, from the depth `x`.
+#[test]
+fn a_kernel_reconverges_after_leaving_many_loops_at_once() {
+    const DEPTH: u32 = 20;
+    let heads = (0..DEPTH).map(|depth| {
+        format!("%head{depth} = OpLabel  %leaves = OpIEqual _ %x {depth}  OpBranchConditional %leaves %done %in{depth}  %in{depth} = OpLabel\n")
+    });
+    let tails = (0..DEPTH)
+        .rev()
+        .map(|depth| format!("OpBranchConditional %never %head{depth} %out{depth}  %out{depth} = OpLabel\n"));
+    let body = format!(
+        "%id = OpLoad _ %gl_LocalInvocationID  %x = OpCompositeExtract _ %id 0  %never = OpIEqual _ %x 99  {}
+        %done = OpLabel  %all = OpGroupNonUniformIAdd %uint Subgroup Reduce %uint_1
+        %slot = OpInBoundsPtrAccessChain _ %data %x  OpStore %slot %all",
+        String::from_iter(heads.chain(tails))
+    );
+    assert_eq!(
+        data_after(executor().set("data", "zeros:24").local([24, 1, 1]), &kernel(32, "", &body)),
+        json!(vec![24; 24])
+    );
 }

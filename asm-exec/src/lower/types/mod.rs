@@ -15,7 +15,7 @@ use describe::Describer;
 use spirv_asm_core::grammar::{Decoration, Enumerant, Role, Scope, StorageClass};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
-use spirv_asm_ir::{Footprint, Instruction, LayoutRules, MatrixLayout, Section, TypeLayouts};
+use spirv_asm_ir::{Footprint, GlobalUses, Instruction, LayoutRules, MatrixLayout, Section, TypeLayouts};
 
 /// The most words in one value.
 const MAX_VALUE_WORDS: u64 = 1 << 22;
@@ -97,6 +97,7 @@ pub(super) struct Types<'m> {
     pub pointer_words: usize,
     decorated: TypeLayouts<'m>,
     natural: TypeLayouts<'m>,
+    /// Whether the entry point's `Workgroup` variables are blocks. Then they all are.
     has_workgroup_blocks: bool,
 }
 
@@ -131,18 +132,22 @@ impl<'m> Types<'m> {
         let layouts =
             |rules| TypeLayouts::with_given(module, launch.decorations, rules, &length_of, &describer.given);
         let is_workgroup_block = |variable: Instruction<'_>| {
-            variable.opcode().is_variable()
-                && variable.storage_class() == Some(StorageClass::Workgroup)
+            variable.storage_class() == Some(StorageClass::Workgroup)
                 && held_type(launch, variable)
                     .is_some_and(|held| launch.decorations.has(held, Decoration::Block))
         };
+        let reached = GlobalUses::of_every_version(module).reached_by(module.get(launch.entry_point));
+        let used = reached.map(|reached| reached.variables).unwrap_or_default();
         Self {
             launch,
             is_kernel: modes.is_kernel,
             pointer_words,
             decorated: layouts(LayoutRules::Decorated),
             natural: layouts(LayoutRules::OpenCl),
-            has_workgroup_blocks: module.section(Section::Declarations).any(is_workgroup_block),
+            has_workgroup_blocks: used
+                .iter()
+                .filter_map(|used| module.definition(used.id))
+                .any(is_workgroup_block),
             all: describer.all,
         }
     }
