@@ -17,6 +17,10 @@ use process::{median, time};
 const CPU_TURNS: usize = 3;
 const WALL_TURNS: usize = 41;
 
+/// One in which starting the process counts for little.
+const LONG_RUN: &str =
+    "spvasm run examples/halvings.spvasm --device builtin --no-expect --set data=0..4000000 --groups 1000000";
+
 /// The unit of the times in `/proc`, which Linux calls `USER_HZ`.
 const TICKS_PER_SECOND: f64 = 100.0;
 /// A command is repeated until it has used this much. User and system time are each rounded to a tick, so the error is below 1%.
@@ -68,6 +72,15 @@ fn kernels_in(folder: &Path) -> Vec<String> {
     names
 }
 
+fn compare_cores(folder: &Path, name: &str, command: &str) {
+    let pinned = ["0", "0,1"].map(|cores| format!("taskset -c {cores} {command}"));
+    let [one, two] = compare(folder, [&pinned[0], &pinned[1]], WALL_TURNS, wall_seconds);
+    println!(
+        "{name:12}  wall time  {one:7.1} ms on one core, {two:7.1} ms on two:    {:6.2} times as fast",
+        one / two
+    );
+}
+
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let folder = root.join(env::var_os("SPIRV_ASM_KERNELS").expect("SPIRV_ASM_KERNELS is set"));
@@ -80,13 +93,9 @@ fn main() {
             "{name:12}  CPU time   {theirs:7.1} ms in Oclgrind, {ours:7.1} ms built in:  {:6.2} times as fast",
             theirs / ours
         );
-        let pinned = ["0", "0,1"].map(|cores| format!("taskset -c {cores} {run}"));
-        let [one, two] = compare(&folder, [&pinned[0], &pinned[1]], WALL_TURNS, wall_seconds);
-        println!(
-            "{name:12}  wall time  {one:7.1} ms on one core, {two:7.1} ms on two:    {:6.2} times as fast",
-            one / two
-        );
+        compare_cores(&folder, &name, &run);
     }
+    compare_cores(root, "halvings, 4M", LONG_RUN);
     let runs =
         ["driver", "builtin"].map(|device| format!("spvasm run examples/halvings.spvasm --device {device}"));
     let [driver, ours] = compare(root, [&runs[0], &runs[1]], WALL_TURNS, wall_seconds);

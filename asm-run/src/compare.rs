@@ -13,7 +13,7 @@ use crate::value::{Leeway, View, disagreement, one_line};
 use crate::{Error, Outcome, Watched};
 use spirv_asm_core::diagnostic::{Code, Message, quoted};
 
-const NOT_ALWAYS_A_BUG: &str = "the driver has a bug, unless the specification leaves this open, as it does for undefined values, races, the order of atomics and the last bits of many floats; `--tolerance` allows for those bits";
+const NOT_ALWAYS_A_BUG: &str = "the driver has a bug, unless the specification leaves this open, as it does for undefined values, races, the order of atomics, denormals and the last bits of many floats; `--tolerance` allows for those bits";
 
 /// Returns the executor's run, with each difference as an expectation that is not met.
 pub(crate) fn compare(

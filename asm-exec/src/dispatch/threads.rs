@@ -5,16 +5,16 @@
 //! the end in the order of the batches. One whose result is used ends the attempt, and so do prints and findings.
 
 use std::num::NonZeroUsize;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::thread;
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
+use std::{iter, thread};
 
 use super::Control;
 use crate::code::Code;
 use crate::launch::MAX_STATE_BYTES;
-use crate::machine::{Batch, DEFERRED, Deferred, Log, Marks, Status, WRITTEN, World};
+use crate::machine::{Batch, DEFERRED, Deferred, Log, Marks, PAGE, Status, WRITTEN, World};
 use crate::memory::zeroed;
 use crate::report::Position;
 
@@ -60,7 +60,7 @@ pub fn would_pay(code: &Code, buffers: &[&[AtomicU32]], done: u32, elapsed: Dura
 struct Team<'t> {
     code: &'t Code,
     buffers: &'t [&'t [AtomicU32]],
-    originals: Vec<OnceLock<Vec<u32>>>,
+    originals: Vec<Vec<OnceLock<Box<[u32]>>>>,
     next_batch: AtomicU32,
     taken_at_once: u32,
     finished_groups: AtomicU64,
@@ -90,7 +90,7 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
     let team = Team {
         code,
         buffers,
-        originals: buffers.iter().map(|_| OnceLock::new()).collect(),
+        originals: buffers.iter().map(|words| vec![OnceLock::new(); words.len().div_ceil(PAGE)]).collect(),
         next_batch: first.into(),
         taken_at_once: (left / count / 32).clamp(1, MOST_TAKEN),
         finished_groups: u64::from(first * code.grid.groups_per_batch).into(),
@@ -99,10 +99,18 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
         deadline: control.deadline,
     };
     let shares: Option<Vec<Share<'_>>> = thread::scope(|scope| {
+        let (alive, all_started) = mpsc::channel::<()>();
+        let team = &team;
         // The others do the work of a thread that cannot be started.
-        let helpers =
-            (1..count).filter_map(|_| thread::Builder::new().spawn_scoped(scope, || team.work(None)).ok());
-        let helpers = Vec::from_iter(helpers);
+        let helpers = Vec::from_iter(iter::repeat_n(alive, count as usize - 1).filter_map(|alive| {
+            let work = move || {
+                drop(alive);
+                team.work(None)
+            };
+            thread::Builder::new().spawn_scoped(scope, work).ok()
+        }));
+        // Linux may leave a new thread on this core for milliseconds, but it wakes a sleeping one on an idle core.
+        let _ = all_started.recv();
         let own = team.work(control.progress);
         let joined = helpers
             .into_iter()
@@ -124,7 +132,8 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
             Attempt::Finished
         }
         _ => {
-            for (words, original) in buffers.iter().zip(&team.originals) {
+            let pages = buffers.iter().flat_map(|words| words.chunks(PAGE));
+            for (words, original) in pages.zip(team.originals.iter().flatten()) {
                 for (word, &value) in words.iter().zip(original.get().into_iter().flatten()) {
                     word.store(value, Relaxed);
                 }
@@ -179,7 +188,7 @@ impl Team<'_> {
         };
         let mut batch = Batch::new(self.code).ok()?;
         let mut deferred = Vec::new();
-        let starts = std::iter::repeat_with(|| self.next_batch.fetch_add(self.taken_at_once, Relaxed));
+        let starts = iter::repeat_with(|| self.next_batch.fetch_add(self.taken_at_once, Relaxed));
         let numbers = starts.flat_map(|start| start..start + self.taken_at_once);
         'batches: for number in numbers.take_while(|&number| number < grid.batch_count()) {
             batch.start(number);

@@ -7,6 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::World;
 use crate::code::Atomic;
 
+/// The words that are saved together.
+pub const PAGE: usize = 1 << 13;
+
 const READ: u8 = 1;
 pub const WRITTEN: u8 = 2;
 /// It is the highest, so any greater mark has it together with another.
@@ -16,8 +19,8 @@ pub const DEFERRED: u8 = 4;
 pub struct Marks<'m> {
     /// For each buffer, [`READ`], [`WRITTEN`] and [`DEFERRED`] for each word. It is empty for a buffer that is not expected to change.
     pub words: Vec<Box<[u8]>>,
-    /// For each buffer, its words before the first write of any thread.
-    pub originals: &'m [OnceLock<Vec<u32>>],
+    /// For each page of each buffer, its words before the first write of any thread.
+    pub originals: &'m [Vec<OnceLock<Box<[u32]>>>],
     /// Those of the current batch, in order.
     pub deferred: Vec<Deferred<'m>>,
 }
@@ -69,8 +72,13 @@ impl<'w> World<'w> {
     #[inline]
     pub(super) fn note_writes(&mut self, buffer: usize, addresses: &[u32]) {
         let Some(Marks { words, originals, .. }) = &mut self.marks else { return };
-        originals[buffer]
-            .get_or_init(|| self.buffers[buffer].iter().map(|word| word.load(Relaxed)).collect());
+        let mut saved = None;
+        for page in addresses.iter().map(|&address| address as usize / 4 / PAGE) {
+            if saved.replace(page) != Some(page) {
+                let words = self.buffers[buffer][page * PAGE..].iter().take(PAGE);
+                originals[buffer][page].get_or_init(|| words.map(|word| word.load(Relaxed)).collect());
+            }
+        }
         let marks = &mut words[buffer];
         if marks.is_empty() {
             self.is_order_dependent = true;

@@ -11,7 +11,7 @@ mod schedule;
 mod spinning;
 
 pub use log::Log;
-pub use marks::{DEFERRED, Deferred, Marks, WRITTEN};
+pub use marks::{DEFERRED, Deferred, Marks, PAGE, WRITTEN};
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;

@@ -241,11 +241,25 @@ impl<'a> Writer<'a, '_> {
         length: u64,
         series: &mut Series,
     ) -> Written {
+        let is_signless = self.encoder.is_signless;
+        if let (Series::Counting { next, is_hex: false }, Scalar::Int { width: 32, .. }, 4) =
+            (&mut *series, scalar, list.stride)
+            && [*next, *next + i128::from(length) - 1]
+                .iter()
+                .all(|&end| Number::Integer(end).to_bits(scalar, is_signless).is_some())
+        {
+            let (words, _) = self.encoded.bytes[offset as usize..][..4 * length as usize].as_chunks_mut();
+            for (index, word) in words.iter_mut().enumerate() {
+                *word = (*next as u32).wrapping_add(index as u32).to_le_bytes();
+            }
+            *next += i128::from(length);
+            return Ok(());
+        }
         for index in 0..length {
             let at = offset + index * list.stride;
             let literal = series.next(scalar);
             let bits = if let Literal::Number(number) = literal {
-                number.to_bits(scalar, self.encoder.is_signless)
+                number.to_bits(scalar, is_signless)
             } else {
                 None
             };
