@@ -5,7 +5,7 @@ use std::process::Output;
 use serde_json::Value;
 
 use crate::devices::first_listed;
-use crate::running::{HALVINGS, KERNEL, PATIENT, refusal, stdout};
+use crate::running::{HALVINGS, KERNEL, PATIENT, stdout};
 use crate::{spvasm, stderr};
 
 /// Replaces each number by minus its half. Half of the third is a denormal, which lavapipe flushes to zero.
@@ -27,7 +27,7 @@ fn compare(text: &str, flags: &str) -> Output {
 #[test]
 #[cfg(target_os = "linux")]
 fn comparing_without_a_driver_says_what_to_install() {
-    assert!(refusal("--compare", HALVINGS).contains("lavapipe"));
+    assert!(crate::running::refusal("--compare", HALVINGS).contains("lavapipe"));
 }
 
 #[test]
