@@ -67,6 +67,8 @@ pub fn reference(case: &Case) -> Reference {
 /// The specified result for single operands on which a driver is wrong.
 pub fn correction(case: &Case) -> Option<fn(&Sample<'_>) -> Option<u64>> {
     match &*case.instruction {
+        // Lavapipe takes NaNs for equal, where the comparison must be ordered.
+        "OpGroupNonUniformAllEqual" => Some(|s| s.operand(0).number().is_nan().then_some(0)),
         // PoCL loses the sign of zero.
         "atanpi" => Some(|s| (s.numbers()[0] == 0.0).then_some(s.operand(0).bits)),
         "fract" => Some(|s| {
