@@ -5,9 +5,10 @@
 //! the end in the order of the batches. One whose result is used ends the attempt, and so do prints and findings.
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{OnceLock, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{iter, thread};
 
@@ -29,6 +30,8 @@ const MOST_TAKEN: u32 = 8;
 const DEFERRED_PER_OPERATION: u64 = 4;
 /// It bounds the memory of the deferred atomics of all threads.
 const MOST_DEFERRED: u64 = 1 << 22;
+/// How often the calling thread reports progress while it waits for the others.
+const REPORT_INTERVAL: Duration = Duration::from_millis(20);
 
 pub enum Attempt {
     Finished,
@@ -100,18 +103,25 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
     };
     let shares: Option<Vec<Share<'_>>> = thread::scope(|scope| {
         let (alive, all_started) = mpsc::channel::<()>();
+        let (working, all_finished) = mpsc::channel::<()>();
         let team = &team;
+        let senders = iter::repeat_n((alive, working), count as usize - 1);
         // The others do the work of a thread that cannot be started.
-        let helpers = Vec::from_iter(iter::repeat_n(alive, count as usize - 1).filter_map(|alive| {
+        let helpers = Vec::from_iter(senders.filter_map(|(alive, working)| {
             let work = move || {
                 drop(alive);
-                team.work(None)
+                let share = team.work(None);
+                drop(working);
+                share
             };
             thread::Builder::new().spawn_scoped(scope, work).ok()
         }));
         // Linux may leave a new thread on this core for milliseconds, but it wakes a sleeping one on an idle core.
         let _ = all_started.recv();
         let own = team.work(control.progress);
+        while all_finished.recv_timeout(REPORT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            team.report(control.progress);
+        }
         let joined = helpers
             .into_iter()
             .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -164,6 +174,12 @@ fn are_independent(shares: &[Share<'_>], writable: &[usize]) -> bool {
 }
 
 impl Team<'_> {
+    fn report(&self, progress: Option<&dyn Fn(u64, u64)>) {
+        if let Some(progress) = progress {
+            progress(self.finished_groups.load(Relaxed), self.code.grid.group_count().into());
+        }
+    }
+
     /// `None` if the attempt has failed.
     fn work(&self, progress: Option<&dyn Fn(u64, u64)>) -> Option<Share<'_>> {
         let share = self.take_batches(progress);
@@ -198,9 +214,7 @@ impl Team<'_> {
                 if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                     break 'batches;
                 }
-                if let Some(progress) = progress {
-                    progress(self.finished_groups.load(Relaxed), grid.group_count().into());
-                }
+                self.report(progress);
                 status = batch.run(&mut world);
                 let fresh = &mut world.marks.as_mut()?.deferred;
                 let has_too_many = !fresh.is_empty()
