@@ -31,8 +31,9 @@ spirv_asm_fuzz::target!(mutate::instruction, |input: &[u8]| {
             // The words of an instruction without a grammar may be ids, so it is refused.
             let legal = legal.as_ref().map(|it| it.words()).map_err(|error| error.to_string());
             // The checks, like `spirv-val`, let an interface omit what only a callback uses. Legalizing lists it.
-            let has_callback =
-                spirv_asm::disassemble(words).is_ok_and(|text| text.contains("CooperativeMatrix"));
+            let callers = ["OpCooperativeMatrixPerElementOp", "OpCooperativeMatrixReduce", "DecodeFunc"];
+            let has_callback = spirv_asm::disassemble(words)
+                .is_ok_and(|text| callers.iter().any(|caller| text.contains(caller)));
             match legal {
                 Ok(legal) => assert!(promote || has_callback || legal == words, "a valid module has changed"),
                 Err(error) => assert!(error.contains("no known grammar"), "valid and refused: {error}"),
