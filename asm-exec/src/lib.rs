@@ -23,9 +23,8 @@ mod report;
 
 pub use dispatch::{Control, Executable};
 pub use launch::{
-    BufferView, DEFAULT_SUBGROUP_SIZE, Launch, MAX_STATE_BYTES, MAX_SUBGROUP_SIZE, MAX_WORKGROUP_SIZE, Probe,
-    Sample, full_subgroup_size,
+    BufferView, DEFAULT_SUBGROUP_SIZE, Launch, MAX_SUBGROUP_SIZE, Probe, Sample, full_subgroup_size,
 };
 pub use lower::{Lack, is_lacking, is_lacking_glsl};
 pub use memory::{Memory, OutOfMemory};
-pub use report::{Fault, Outside, Position, PrintArgument, Printed, Report, Seen, Stopped};
+pub use report::{Fault, Outside, Position, PrintArgument, Printed, Report, Seen, Stopped, rank};

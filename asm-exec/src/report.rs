@@ -89,6 +89,6 @@ pub struct Position {
 }
 
 /// Orders global invocation ids with x changing fastest.
-pub(crate) fn rank([x, y, z]: [u32; 3]) -> [u32; 3] {
+pub fn rank([x, y, z]: [u32; 3]) -> [u32; 3] {
     [z, y, x]
 }

@@ -244,3 +244,17 @@ fn glsl_includes_no_file_outside_the_folder() {
             .into()
     });
 }
+
+#[test]
+fn subgroups_that_the_executor_cannot_fill_get_a_warning() {
+    let warns = |width: u32, flags: &str| {
+        let script = format!(
+            "#!amber\nDEVICE_FEATURE SubgroupSizeControl.computeFullSubgroups\nSHADER compute s SPIRV-ASM
+            ; spvasm: --infer\nOpEntryPoint GLCompute %main \"main\"  OpExecutionMode %main LocalSize {width} 1 1
+            %main = OpFunction %void None _  OpReturn  OpFunctionEnd\nEND
+            PIPELINE compute p\nATTACH s\nSUBGROUP s\nFULLY_POPULATED on\nEND\nEND\nRUN p 1 1 1"
+        );
+        Device::BuiltIn.run(&script, flags).assert(0, "1 ran").stderr.contains("cannot fill subgroups")
+    };
+    assert_eq!([warns(8, ""), warns(6, ""), warns(8, "--subgroup-size 16")], [false, true, true]);
+}

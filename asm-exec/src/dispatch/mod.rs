@@ -53,6 +53,10 @@ impl Executable {
         self.code.objects.address(position as u32 + 1, 0)
     }
 
+    pub fn subgroup_size(&self) -> u32 {
+        self.code.grid.subgroup_size
+    }
+
     pub fn run(&self, memory: &mut Memory, control: Control<'_>) -> Result<Report, OutOfMemory> {
         let code = &self.code;
         memory.declare(&code.program_variables)?;

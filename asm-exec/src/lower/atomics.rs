@@ -81,8 +81,8 @@ impl<'m> Lowering<'m> {
     fn atomic(&mut self, operands: &Operands<'m>) -> Lowered<Vec<Word>> {
         let opcode = operands.opcode;
         let pointer = self.pointer(operands.at(0)?)?;
-        let first_value =
-            if matches!(opcode, op::AtomicCompareExchange | op::AtomicCompareExchangeWeak) { 4 } else { 3 };
+        let compares = matches!(opcode, op::AtomicCompareExchange | op::AtomicCompareExchangeWeak);
+        let first_value = if compares { 4 } else { 3 };
         let mut values = [Number::ZERO; 2];
         for (value, operand) in values.iter_mut().zip(operands.ids.iter().skip(first_value)) {
             *value = self.number(operand.id)?;
@@ -129,8 +129,7 @@ impl<'m> Lowering<'m> {
             extent,
             alignment: Some(extent),
         };
-        let is_result_used =
-            first_value == 4 || operands.instruction.result().is_some_and(|id| self.is_used(id));
+        let is_result_used = compares || operands.instruction.result().is_some_and(|id| self.is_used(id));
         let atomic = Atomic { access, update, operands: values, result, is_result_used };
         self.emit(Operation::Atomic(Box::new(atomic)));
         self.note_write(pointer);

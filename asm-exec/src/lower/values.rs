@@ -7,7 +7,6 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::types::words_of;
 use super::{Lowered, Lowering, Refusal, malformed, refuse};
 use crate::code::{Move, Operation};
 use crate::lanes::{Pair, Register};
@@ -78,7 +77,7 @@ impl Numbers {
     pub fn from_words(scalar: Scalar, words: &[Word]) -> Self {
         let number =
             |words: &[Word]| Number { low: words[0], high: words.get(1).copied().unwrap_or(Word::ZERO) };
-        Self { scalar, parts: words.chunks(words_of(scalar)).map(number).collect() }
+        Self { scalar, parts: words.chunks(scalar.word_count()).map(number).collect() }
     }
 
     pub fn width(&self) -> u32 {

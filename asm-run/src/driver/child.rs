@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::in_process::flush_driver_output;
-use super::{Device, Drivers, Job};
+use super::{Description, Device, Drivers, Job};
 use crate::error::Failure;
 use crate::program::Api;
 
@@ -36,20 +36,6 @@ pub(super) enum Request {
     Read { buffer: usize, range: Range<usize> },
     Dispatch { pipeline: usize, groups: [u32; 3] },
     Close,
-}
-
-/// What an open device says of itself. None of it changes during a run.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Description {
-    pub name: String,
-    pub subgroup_size: Option<u32>,
-    pub caveats: Vec<String>,
-}
-
-impl Description {
-    fn of(device: &dyn Device) -> Self {
-        Self { name: device.name(), subgroup_size: device.subgroup_size(), caveats: device.caveats() }
-    }
 }
 
 /// A request fills at most one field.
@@ -92,7 +78,7 @@ fn serve<'d>(
     let mut reply = Reply::default();
     match (request, open_device.as_mut()) {
         (Request::List(api), _) => reply.lines = drivers.list(api)?,
-        (Request::Open(job), _) => reply.opened = Description::of(&**open_device.insert(drivers.open(*job)?)),
+        (Request::Open(job), _) => reply.opened = open_device.insert(drivers.open(*job)?).description(),
         (Request::Close, _) => *open_device = None,
         (_, None) => return Err(Failure::new("no device is open")),
         (Request::Address { buffer }, Some(device)) => reply.address = device.address(buffer)?,

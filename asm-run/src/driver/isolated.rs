@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use super::child::{DRIVER_PROCESS_FLAG, Description, MARKER, Reply, Request, WAIT_FOR_END};
-use super::{Device, DriverOutput, Job};
+use super::child::{DRIVER_PROCESS_FLAG, MARKER, Reply, Request, WAIT_FOR_END};
+use super::{Description, Device, DriverOutput, Job};
 use crate::error::{Failure, FailureKind, failure, timed_out};
 use crate::program::Api;
 
@@ -183,16 +183,8 @@ impl Connection<'_> {
 }
 
 impl Device for Connection<'_> {
-    fn name(&self) -> String {
-        self.opened.name.clone()
-    }
-
-    fn subgroup_size(&self) -> Option<u32> {
-        self.opened.subgroup_size
-    }
-
-    fn caveats(&self) -> Vec<String> {
-        self.opened.caveats.clone()
+    fn description(&self) -> Description {
+        self.opened.clone()
     }
 
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
@@ -294,8 +286,8 @@ fn an_open_device_has_the_name_and_the_subgroup_size_that_are_listed() {
             buffers: Vec::new(),
             pipelines: Vec::new(),
         };
-        let device = isolation.open(job).unwrap();
-        (isolation.list_devices(api).unwrap().remove(0), device.name(), device.subgroup_size())
+        let device = isolation.open(job).unwrap().description();
+        (isolation.list_devices(api).unwrap().remove(0), device.name, device.subgroup_size)
     };
     let (listed, name, size) = listed_and_opened(Api::Vulkan);
     let (start, sizes) = listed.split_once(", subgroups of").unwrap();

@@ -17,22 +17,30 @@ pub(crate) use job::{Binding, Buffer, Job, Pipeline, Requirement, SubgroupSize, 
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Failure;
+
+/// What an open device says of itself. None of it changes during a run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Description {
+    /// Its line in `--list-devices`, without the number and the subgroup sizes.
+    pub name: String,
+    /// The first size that a pipeline of the job has chosen, or else the device's default. Only a Vulkan driver tells it.
+    pub subgroup_size: Option<u32>,
+    /// A line for each thing that the job asks for and the device does not promise. See [`Job::accepts_caveats`].
+    pub caveats: Vec<String>,
+}
+
+impl Description {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}
 
 /// A device that holds the buffers and pipelines of a [`Job`]. Each call has ended, and its effects are visible, when it returns.
 pub(crate) trait Device {
-    /// Its line in `--list-devices`, without the number and the subgroup sizes.
-    fn name(&self) -> String;
-
-    /// The first size that a pipeline of the job has chosen, or else the device's default. OpenCL has neither.
-    fn subgroup_size(&self) -> Option<u32> {
-        None
-    }
-
-    /// A line for each thing that the job asks for and the device does not promise. See [`Job::accepts_caveats`].
-    fn caveats(&self) -> Vec<String> {
-        Vec::new()
-    }
+    fn description(&self) -> Description;
 
     /// The buffer must have [`Buffer::has_address`].
     fn address(&mut self, buffer: usize) -> Result<u64, Failure>;

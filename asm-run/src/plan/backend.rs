@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{BufferId, Dispatch, Memory, Plan};
 use crate::Error;
-use crate::driver::DriverOutput;
+use crate::driver::{Description, DriverOutput};
 use crate::error::{Failure, failure};
 use crate::options::Options;
 use crate::program::{Logged, Probe, Watching};
@@ -27,14 +27,6 @@ pub(super) trait Backend {
 
     /// Ends a run that has not failed. Also returns the probes of each dispatch.
     fn close(self: Box<Self>) -> Result<(DriverOutput, Vec<Vec<Probe>>), Failure>;
-}
-
-pub(super) struct Description {
-    pub name: String,
-    /// Only a Vulkan driver tells it.
-    pub subgroup_size: Option<u32>,
-    /// A line for each thing that the plan asks for and the device does not promise.
-    pub caveats: Vec<String>,
 }
 
 /// The log numbers the invocations, and counts their faults, in 32 bits.

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::mem;
 use std::ops::Range;
 
-use super::backend::{Backend, Checked, Description, Numbering};
+use super::backend::{Backend, Checked, Numbering};
 use super::{Dispatch, Memory, Plan};
 use crate::Error;
-use crate::driver::{Binding, Buffer, Device, DriverOutput, Job, Pipeline, without_trailing_zeros};
+use crate::driver::{
+    Binding, Buffer, Description, Device, DriverOutput, Job, Pipeline, without_trailing_zeros,
+};
 use crate::error::{Failure, failure};
 use crate::options::Options;
 use crate::program::{
@@ -46,11 +48,7 @@ impl<'d> OnDriver<'d> {
 
 impl Backend for OnDriver<'_> {
     fn description(&self) -> Description {
-        Description {
-            name: self.device.name(),
-            subgroup_size: self.device.subgroup_size(),
-            caveats: self.device.caveats(),
-        }
+        self.device.description()
     }
 
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {
@@ -192,8 +190,8 @@ fn add_pipeline(pipelines: &mut Vec<Pipeline>, pipeline: Pipeline) -> usize {
 pub(super) struct MemoryOnly(pub Job);
 
 impl Device for MemoryOnly {
-    fn name(&self) -> String {
-        "no device".into()
+    fn description(&self) -> Description {
+        Description::named("no device")
     }
 
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {

@@ -1,13 +1,14 @@
 //! Runs a plan's dispatches on the built-in executor.
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::backend::{Backend, Checked, Description, Numbering};
+use super::backend::{Backend, Checked, Numbering};
 use super::{BufferRange, Dispatch, Plan, requirements};
 use crate::Error;
-use crate::driver::{DriverOutput, SubgroupSize, without_trailing_zeros};
+use crate::driver::{Description, DriverOutput, SubgroupSize, without_trailing_zeros};
 use crate::error::{Failure, FailureKind, failure};
 use crate::options::{BUILT_IN, ExecutorOptions, Options};
 use crate::outcome::MAX_PRINTED_BYTES;
@@ -75,6 +76,11 @@ impl OnExecutor {
             lowered.push(dispatch.program.lower(checked.watching(options), sizes, &inputs, &addressed)?);
         }
 
+        let unfilled = plan.dispatches.iter().zip(&lowered).filter_map(|(dispatch, lowered)| {
+            unfilled_subgroups(dispatch, lowered.executable.subgroup_size())
+        });
+        plan.warnings.extend(BTreeSet::from_iter(unfilled));
+
         let mut memory = Memory::default();
         let mut spare = Vec::new();
         for (&(buffer, _), size) in numbering.buffers.iter().zip(sizes) {
@@ -104,13 +110,21 @@ fn subgroup_size(Dispatch { subgroups, local, .. }: &Dispatch) -> Option<u32> {
     }
 }
 
+/// The warning for a dispatch that asks for full subgroups, and cannot have them at this size.
+fn unfilled_subgroups(dispatch: &Dispatch, size: u32) -> Option<String> {
+    let width = dispatch.local[0];
+    (dispatch.subgroups.are_full && !width.is_multiple_of(size)).then(|| {
+        format!("{NAME} cannot fill subgroups of {size} from a workgroup of {width} invocations along x; it is run anyway")
+    })
+}
+
 fn out_of_memory(OutOfMemory(bytes): OutOfMemory) -> Failure {
     failure!("the system has refused {NAME} {} MiB of memory", bytes.div_ceil(1 << 20))
 }
 
 impl Backend for OnExecutor {
     fn description(&self) -> Description {
-        Description { name: NAME.into(), subgroup_size: None, caveats: Vec::new() }
+        Description::named(NAME)
     }
 
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {

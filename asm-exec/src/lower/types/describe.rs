@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{CooperativeShape, Description, Form, List, ListKind, described, group_scope, words_of};
+use super::{CooperativeShape, Description, Form, List, ListKind, described, group_scope};
 use crate::code::GroupScope;
 use crate::launch::Launch;
 use crate::lower::support::{Modes, workgroup_size};
@@ -34,7 +34,7 @@ impl Describer<'_> {
             Type::Void => plain(Form::Void, 0),
             Type::Scalar(
                 scalar @ (Scalar::Bool | Scalar::Float(_) | Scalar::Int { width: 8 | 16 | 32 | 64, .. }),
-            ) => plain(Form::Scalar(scalar), words_of(scalar)),
+            ) => plain(Form::Scalar(scalar), scalar.word_count()),
             Type::Scalar(scalar) => refuse(scalar.to_string()),
             Type::Vector { component, count } => self.list(component, count.into(), ListKind::Vector),
             Type::Matrix { column, count } => self.list(column, count.into(), ListKind::Matrix),

@@ -19,6 +19,7 @@ use spirv_asm_ir::{Footprint, GlobalUses, Instruction, LayoutRules, MatrixLayout
 
 /// The most words in one value.
 const MAX_VALUE_WORDS: u64 = 1 << 22;
+
 pub(super) enum Form {
     Void,
     Scalar(Scalar),
@@ -99,10 +100,6 @@ pub(super) struct Types<'m> {
     natural: TypeLayouts<'m>,
     /// Whether the entry point's `Workgroup` variables are blocks. Then they all are.
     has_workgroup_blocks: bool,
-}
-
-pub(super) fn words_of(scalar: Scalar) -> usize {
-    if scalar.width() == 64 { 2 } else { 1 }
 }
 
 impl<'m> Types<'m> {

@@ -21,7 +21,7 @@ use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
 use super::in_process::{LOST_DEVICE, candidates};
-use super::{Binding, Buffer, Job, Pipeline, without_trailing_zeros};
+use super::{Binding, Buffer, Description, Job, Pipeline, without_trailing_zeros};
 use crate::error::{Failure, FailureKind, failure};
 use crate::program::{ArgumentPassing, Delivery};
 use abilities::{Abilities, in_order_of_trial};
@@ -113,8 +113,8 @@ impl OpenClDevice {
 }
 
 impl super::Device for OpenClDevice {
-    fn name(&self) -> String {
-        self.name.clone()
+    fn description(&self) -> Description {
+        Description::named(&self.name)
     }
 
     fn address(&mut self, _: usize) -> Result<u64, Failure> {

@@ -13,7 +13,7 @@ use super::pipeline::BuiltPipeline;
 use super::requirements::Enabled;
 use super::subgroups::StageOptions;
 use super::{Instance, failed};
-use crate::driver::{Buffer, Device, Job, Pipeline, without_trailing_zeros};
+use crate::driver::{Buffer, Description, Device, Job, Pipeline, without_trailing_zeros};
 use crate::error::Failure;
 use crate::program::Delivery;
 
@@ -199,17 +199,13 @@ impl<'i> VulkanDevice<'i> {
 }
 
 impl Device for VulkanDevice<'_> {
-    fn name(&self) -> String {
-        self.name.clone()
-    }
-
-    fn subgroup_size(&self) -> Option<u32> {
+    fn description(&self) -> Description {
         let choosing = self.pipelines.iter().find(|(pipeline, ..)| pipeline.subgroups.size.is_some());
-        choosing.map(|(_, stage, _)| stage.subgroup_size).or(self.default_subgroup_size)
-    }
-
-    fn caveats(&self) -> Vec<String> {
-        self.caveats.clone()
+        Description {
+            name: self.name.clone(),
+            subgroup_size: choosing.map(|(_, stage, _)| stage.subgroup_size).or(self.default_subgroup_size),
+            caveats: self.caveats.clone(),
+        }
     }
 
     fn address(&mut self, buffer: usize) -> Result<u64, Failure> {

@@ -12,7 +12,7 @@ use crate::printf::format_kernel;
 use crate::program::{Program, Variable};
 use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
 use spirv_asm_exec::{
-    self as exec, BufferView, Executable, Lack, Launch, Outside, Position, Report, Sample, Stopped,
+    self as exec, BufferView, Executable, Lack, Launch, Outside, Position, Report, Sample, Stopped, rank,
 };
 use spirv_asm_ir::Anchor;
 
@@ -77,7 +77,6 @@ impl Program {
             Vec::from_iter(report.seen.into_iter().enumerate().map(
                 |(turn, exec::Seen { probe, invocation, bytes })| Seen { probe, invocation, bytes, turn },
             ));
-        let rank = |[x, y, z]: [u32; 3]| [z, y, x];
         seen.sort_by_key(|seen| rank(seen.invocation));
         report.printed.sort_by_key(|print| rank(print.invocation));
         let mut logged = Logged {
