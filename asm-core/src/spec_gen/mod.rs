@@ -45,6 +45,7 @@ const SET_ENUMS: &[(&str, &str)] = &[
     ("glsl.std.450", "GlslStd450"),
     ("opencl.std.100", "OpenClStd"),
     ("nonsemantic.shader.debuginfo", "DebugInfo"),
+    ("nonsemantic.clspvreflection", "ClspvReflection"),
 ];
 
 pub fn generate(grammar_dir: &Path, out_dir: &Path) {

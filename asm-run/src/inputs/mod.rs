@@ -1,12 +1,14 @@
 //! Makes a plan from a module and the flags of its dispatches.
 //!
 //! For each dispatch, the module is read for that entry point and specialized. Then `settings` gives the variables their
-//! values, `memory` sizes the rest, `addresses` resolves each `&NAME`, and `expected` adds the comparisons. `names` and `scope` say what each name stands for.
+//! values, `memory` sizes the rest, `addresses` resolves each `&NAME`, `push_sizes` fills clspv's push constants, and
+//! `expected` adds the comparisons. `names` and `scope` say what each name stands for.
 
 mod addresses;
 mod expected;
 mod memory;
 mod names;
+mod push_sizes;
 mod scope;
 mod settings;
 #[cfg(test)]
@@ -86,6 +88,8 @@ struct Planner<'o> {
     without_length: HashSet<BufferId>,
     /// The groups that the current dispatch gives as raw bytes, which are not padded.
     given_as_bytes: HashSet<usize>,
+    /// For each group of push constants, whether a setting so far has given each byte.
+    given_push_bytes: HashMap<usize, Vec<bool>>,
     /// The groups that a dispatch so far may write.
     changeable: HashSet<usize>,
     expected: Vec<Expected>,
@@ -127,14 +131,17 @@ impl<'o> Planner<'o> {
         }
         self.size_the_rest(&mut scope)?;
         self.write_addresses(&scope, addresses)?;
+        let groups = launch.groups.map_or([1; 3], |sizes| sizes.xyz);
+        let local = local_size(&program, launch.local.map(|sizes| sizes.xyz), own.local.is_some())?;
+        self.write_push_sizes(&scope, program.size_push_constants(groups, local));
 
         let inputs = self.inputs_of(&scope)?;
         self.plan.scopes.push(scope);
         self.plan.steps.push(Step::Dispatch(dispatch));
         self.expect(&own.expectations, launch.tolerance)?;
         self.plan.dispatches.push(Dispatch {
-            groups: launch.groups.map_or([1; 3], |sizes| sizes.xyz),
-            local: local_size(&program, launch.local.map(|sizes| sizes.xyz), own.local.is_some())?,
+            groups,
+            local,
             dimensions: launch.dimensions.or([launch.groups, launch.local]
                 .into_iter()
                 .flatten()

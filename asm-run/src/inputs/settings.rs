@@ -207,7 +207,8 @@ impl<'o> Planner<'o> {
         let existing = self.existing_group(scope, position).unwrap_or(None);
         let old_sizes = existing.map(|group| self.sizes_of(group)).unwrap_or_default();
         let mut encoder = encoder_for(variable, &name, self.room).for_sizes(old_sizes.clone());
-        encoder.notes_writes = existing.is_some();
+        let is_pushed = variable.delivery == Delivery::PushConstant;
+        encoder.notes_writes = existing.is_some() || is_pushed;
         let is_argument = variable.delivery.passing().is_some();
         let buffers = match variable.delivery.passing() {
             Some(ArgumentPassing::Value) => vec![encoder.exactly(&shape, value)?],
@@ -244,6 +245,9 @@ impl<'o> Planner<'o> {
         }
         for (index, encoded) in buffers.into_iter().enumerate() {
             let at = Pointer { buffer: BufferId { group, index }, offset: 0 };
+            if is_pushed {
+                self.note_given_push_bytes(at, &encoded);
+            }
             if kept.is_some() {
                 self.write(at, encoded, addresses);
             } else {
@@ -308,7 +312,11 @@ impl<'o> Planner<'o> {
                 .note("only a value for the whole buffer can change its size"));
             }
         }
-        Ok((Pointer { buffer, offset: part.offset }, encoded))
+        let at = Pointer { buffer, offset: part.offset };
+        if variable.delivery == Delivery::PushConstant {
+            self.note_given_push_bytes(at, &encoded);
+        }
+        Ok((at, encoded))
     }
 
     /// Adds the steps that change the scalars which a value gives, and no others.

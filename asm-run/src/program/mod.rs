@@ -15,6 +15,7 @@
 //! `inputs` and `script` take the first three steps as they make a plan, and `plan` takes the others as it runs one.
 
 mod addresses;
+mod clspv;
 mod comment;
 mod constants;
 mod entry;
