@@ -33,6 +33,9 @@ pub struct Shape {
     pub leaves: u64,
     #[doc(hidden)]
     pub has_floats: bool,
+    /// False if its scalars follow each other without a gap and fill its size, and those of its runtime array do too.
+    #[doc(hidden)]
+    pub may_have_padding: bool,
     /// Whether the module's decorations give every offset and stride in it.
     pub(super) is_decorated: bool,
     pub(super) footprint: Footprint,
@@ -99,6 +102,30 @@ pub struct Tail<'s> {
     pub offset: u64,
     /// The array.
     pub array: &'s List,
+}
+
+impl Form {
+    /// Whether each part starts where the one before it ends, has no padding, and the last ends at `size`.
+    fn is_packed(&self, size: u64) -> bool {
+        match self {
+            Self::Scalar(_) => true,
+            Self::List(List { element, length, stride, .. }) => {
+                !element.may_have_padding
+                    && *stride == element.size
+                    && stride.saturating_mul(length.unwrap_or(0)) == size
+            }
+            Self::Struct(members) => {
+                let mut end = 0;
+                for Member { offset, shape, .. } in members {
+                    if *offset != end || shape.may_have_padding {
+                        return false;
+                    }
+                    end = end.saturating_add(shape.size);
+                }
+                end == size
+            }
+        }
+    }
 }
 
 impl List {
@@ -202,6 +229,7 @@ impl Shape {
             type_id: None,
             leaves: 0,
             has_floats: false,
+            may_have_padding: !form.is_packed(footprint.size),
             is_decorated: true,
             footprint,
             depth: 0,

@@ -8,6 +8,7 @@ mod addresses;
 mod expected;
 mod memory;
 mod names;
+mod padding;
 mod push_sizes;
 mod scope;
 mod settings;

@@ -2,16 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::mem;
+use std::{mem, slice};
 
 use super::addresses::PendingAddress;
 use super::memory::lacks_size;
 use super::names::{root_of, without_percent};
+use super::padding::RawValue;
 use super::{Planner, Scope};
 use crate::error::{Failure, failure};
 use crate::options::Setting;
 use crate::plan::{BufferId, Pointer, Step};
-use crate::program::{Api, ArgumentPassing, Delivery, Program, Shape, Variable};
+use crate::program::{Api, ArgumentPassing, Count, Delivery, Program, Shape, Variable};
 use crate::value::{Encoded, Encoder, Input, OTHER_TYPE, Part, type_name, typed_misfit};
 
 /// A setting whose variable is known.
@@ -220,6 +221,11 @@ impl<'o> Planner<'o> {
         {
             return Err(no_local_value(&name));
         }
+        if matches!(value, Input::Bytes(_)) {
+            let count = variable.delivery.count();
+            let raw = RawValue { name: &name, shape: &shape, offset: 0, count, buffers: &buffers };
+            self.warn_of_padding(scope, position, raw);
+        }
 
         // A value that gives no length, or a type that ends before its buffer does, leaves the size as it is.
         let keeps_size = |(buffer, &size): (&Encoded, &u64)| match shape.tail() {
@@ -311,6 +317,11 @@ impl<'o> Planner<'o> {
                 )
                 .note("only a value for the whole buffer can change its size"));
             }
+        }
+        if matches!(value, Input::Bytes(_)) {
+            let buffers = slice::from_ref(&encoded);
+            let raw = RawValue { name, shape: &part.shape, offset: part.offset, count: Count::One, buffers };
+            self.warn_of_padding(scope, found.position, raw);
         }
         let at = Pointer { buffer, offset: part.offset };
         if variable.delivery == Delivery::PushConstant {
