@@ -6,7 +6,7 @@
 //! | `binary`, `limits` | The header and the encoding, also of a text's raw words; the bound and the number of variables |
 //! | `form` | Sections, blocks, branches, capabilities and interfaces |
 //! | `instructions` | Each instruction against its rule in `typing`, then against what that table cannot express |
-//! | `flow` | Block order, dominance, structured control flow and recursion |
+//! | `flow` | Block order, dominance, structured control flow, recursion and reads of uninitialized variables |
 //! | `decorations`, `stages` | Decorations; entry points, execution modes and what each stage may use |
 //! | `vulkan` | Resources, built-ins, locations and explicit layout |
 //! | `supplied` | The numbers that Rust supplies, by the same rules. A number that a check would skip is refused |
@@ -85,6 +85,7 @@ fn check_whole(source: Source<'_>, target: Target, to_legalize: Option<&RefCell<
         stages::check(cx, &entry_points);
         flow::check_recursion(cx, &entry_points);
         vulkan::check(cx, &entry_points);
+        flow::check_uninitialized_reads(cx);
     });
 }
 

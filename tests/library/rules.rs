@@ -129,6 +129,40 @@ fn reported_mistakes_are_found_on_their_lines() {
 }
 
 #[test]
+fn an_uninitialized_read_is_reported_once_before_legalizing() {
+    let warnings = |body: &str| {
+        let text = format!(
+            r#"OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+            %out = OpVariable %_ptr_Private_uint Private
+            %main = OpFunction %void None _
+            %sum = OpVariable %_ptr_Function_uint Function  %other = OpVariable %_ptr_Function_uint Function
+            {body}
+            OpReturn  OpFunctionEnd"#
+        );
+        let assembly = for_env("vulkan1.2").infer(true).legalize(true).check(true).assemble(text).unwrap();
+        Vec::from_iter(assembly.warnings().iter().map(Diagnostic::code))
+    };
+    let summing = "%at = OpCopyObject _ %uint_0
+        %step = OpLabel  %x = OpLoad _ %sum  %x = OpIAdd _ %x %at  OpStore %sum %x  OpStore %out %x
+        %at = OpIAdd _ %at 1  %more = OpULessThan _ %at 3  OpBranchConditional %more %step %done
+        %done = OpLabel";
+    assert_eq!(warnings(summing), ["uninitialized_read"]);
+    let use_sum = "%x = OpLoad _ %sum  %y = OpIAdd _ %x 1  OpStore %out %y";
+    for correct in [
+        format!("OpStore %sum 0  {summing}"),
+        "%x = OpLoad _ %sum  %x = OpCopyObject _ %uint_0  %y = OpIAdd _ %x 1  OpStore %out %y".into(),
+        format!("%p = OpCopyObject _ %other  %p = OpCopyObject _ %sum  OpStore %p 0  {use_sum}"),
+        // The write stands below the read, and runs before it.
+        format!(
+            "OpBranch %set  %get = OpLabel  {use_sum}  OpReturn
+            %set = OpLabel  OpStore %sum 0  OpBranch %get  %unreached = OpLabel"
+        ),
+    ] {
+        assert_eq!(warnings(&correct), [""; 0], "{correct}");
+    }
+}
+
+#[test]
 fn a_rule_holds_only_for_its_targets() {
     for (name, env) in [
         ("check/buffer-array-type-reused-for-local", "vulkan1.1spv1.4"),

@@ -117,7 +117,13 @@ fn a_finding_stops_the_build_and_a_warning_is_shown() {
     let main = r##"#![deny(warnings)]
         const FILE: &[u32] = spirv_asm::include_spvasm!("sum.spvasm");
         const ODD: &[u32] = &spirv_asm::spirv_asm!(#![infer] r#"OpCapability Linkage  %s = OpString "a""b""#);
-        fn main() { print!("{}", FILE.len() + ODD.len()); }"##;
+        const UNSET: &[u32] = &spirv_asm::spirv_asm! {
+            #![infer]
+            OpEntryPoint GLCompute %main "main"  OpExecutionMode %main LocalSize 1 1 1
+            %main = OpFunction %void None _  %sum = OpVariable %_ptr_Function_uint Function
+            %old = OpLoad _ %sum  %new = OpIAdd _ %old 1  OpStore %sum %new  OpReturn  OpFunctionEnd
+        };
+        fn main() { print!("{}", FILE.len() + ODD.len() + UNSET.len()); }"##;
     let folder = new_crate(
         "mistaken",
         &format!("[dependencies]\n{dependency}\n[build-dependencies]\n{dependency}"),
@@ -134,6 +140,7 @@ fn a_finding_stops_the_build_and_a_warning_is_shown() {
     };
     let (is_built, messages) = build();
     assert!(is_built && messages.contains("one string with quotes inside it"), "{messages}");
+    assert!(messages.contains("is read before anything is stored in it"), "{messages}");
 
     let wrong = SUM.replacen("OpIAdd", "OpFAdd", 1);
     for file in ["sum.spvasm", "shaders/sum.spvasm"] {

@@ -146,7 +146,7 @@ const BLOCK_LAYOUTS: [BlockLayout; 5] = {
     use BlockLayout::*;
     [Relaxed, UniformBufferStandard, Scalar, WorkgroupScalar, Skip]
 };
-const CHECKS: [Check; 45] = {
+const CHECKS: [Check; 46] = {
     use Check::*;
     [
         UndefinedId,
@@ -194,6 +194,7 @@ const CHECKS: [Check; 45] = {
         Undecodable,
         UniversalLimit,
         PrintfFormat,
+        UninitializedRead,
     ]
 };
 

@@ -8,8 +8,10 @@ mod merges;
 mod positions;
 mod recursion;
 mod switches;
+mod uninitialized;
 
 pub(super) use recursion::check as check_recursion;
+pub(super) use uninitialized::check as check_uninitialized_reads;
 
 use crate::{Context, OrContinue};
 use spirv_asm_core::compiled_once::collect_vec;

@@ -177,6 +177,8 @@ checks! {
     UniversalLimit = "universal_limit",
     /// The format of a `DebugPrintf` disagrees with its arguments. This is always a warning.
     PrintfFormat = "printf_format",
+    /// A `Function` variable is read before anything is stored in it. This is always a warning.
+    UninitializedRead = "uninitialized_read",
 }
 
 impl Check {
