@@ -8,9 +8,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::checks::{Check, CheckTables};
+use crate::detect::undefined::UndefinedNumber;
+use crate::finding::Detectors;
 use crate::lanes::{Pair, Register};
 use crate::math::Function;
-use crate::objects::{Objects, Property};
+use crate::objects::{Objects, Property, Space};
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::{Handle, Place};
 
@@ -38,7 +41,10 @@ pub struct Code {
     /// Whether it has an operation for which the order of workgroups matters.
     pub needs_one_thread: bool,
     pub logged_invocation: Option<[u32; 3]>,
-    pub checks_bounds: bool,
+    pub detectors: Detectors,
+    pub tables: CheckTables,
+    /// See [`Launch::seed`](crate::Launch::seed).
+    pub seed: u64,
 }
 
 /// The sizes of a dispatch. A batch has its workgroups one after the other, without lanes between them.
@@ -77,7 +83,11 @@ impl Grid {
 
     /// The lanes of each group in a batch. A workgroup's last subgroup may be smaller.
     pub fn groups_of(self, scope: GroupScope) -> impl Iterator<Item = Range<usize>> {
-        let size = self.size_of(scope);
+        self.groups_of_size(self.size_of(scope))
+    }
+
+    /// Likewise for groups of any size within a workgroup.
+    pub fn groups_of_size(self, size: usize) -> impl Iterator<Item = Range<usize>> {
         let workgroup_size = self.workgroup_size();
         (0..self.lanes()).step_by(workgroup_size).flat_map(move |first| {
             let end = first + workgroup_size;
@@ -160,6 +170,7 @@ pub enum Operation {
         format: Pointer,
         arguments: Vec<Printable>,
     },
+    Check(Box<Check>),
     Flow(Flow),
 }
 
@@ -185,6 +196,8 @@ pub enum Flow {
     Exit,
     /// Waits for the whole workgroup.
     Barrier,
+    /// Lets a seeded schedule hold some invocations back.
+    Preempt,
 }
 
 pub struct Edge {
@@ -211,11 +224,19 @@ pub struct Pointer {
     pub place: Place,
     /// The index to point at if it lies outside its object, where an access chain has made it.
     pub step: Option<Place>,
+    /// Where its object lies, if that is known.
+    pub space: Option<Space>,
+    /// Whether an instruction of the module goes through it. The detectors pass over the executor's own accesses.
+    pub is_checked: bool,
 }
 
 impl Pointer {
     /// The blame of a pointer that reaches nothing, and is no mistake.
     pub const SKIPPED: u32 = u32::MAX;
+
+    pub fn registers(&self) -> [Register; 4] {
+        [self.object, self.offset.low, self.offset.high, self.blame]
+    }
 }
 
 /// Adds a multiple of an index to an offset, and compares the index with a length.
@@ -251,6 +272,8 @@ pub struct Access {
     pub extent: u32,
     /// The alignment of the pointer at which every part lies within one word. `None` if there is none.
     pub alignment: Option<u32>,
+    /// Its position in [`CheckTables::sites`], if it may race.
+    pub site: Option<u32>,
 }
 
 /// The 1, 2 or 4 bytes of memory that belong to a register.
@@ -269,6 +292,9 @@ pub struct ByteCopy {
     pub count: Pair,
     pub target_stride: Pair,
     pub source_stride: Pair,
+    /// As [`Access::site`].
+    pub target_site: Option<u32>,
+    pub source_site: Option<u32>,
 }
 
 pub struct Atomic {
@@ -281,6 +307,8 @@ pub struct Atomic {
     pub result: Pair,
     /// Whether the code looks at that value. A compare-and-exchange always counts as doing so.
     pub is_result_used: bool,
+    /// For a compare-and-exchange that may race: its site when the values differ, and it only reads.
+    pub unequal_site: Option<u32>,
 }
 
 impl Atomic {
@@ -297,12 +325,14 @@ pub struct Collective {
     pub operands: Vec<Pair>,
     pub results: Vec<Pair>,
     pub function: GroupFunction,
+    /// The value of a result for which the function gives none, if that is looked for.
+    pub undefined: Option<UndefinedNumber>,
 }
 
 pub type GroupFunction = Arc<dyn Fn(&mut Group) + Send + Sync>;
 
 /// The values of one group in a [`Collective`]. An invocation goes by its position in the group.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Group {
     /// The invocations that a whole group has.
     pub size: usize,
@@ -312,12 +342,24 @@ pub struct Group {
     pub operands: Vec<u64>,
     /// Likewise. They start as zero.
     pub results: Vec<u64>,
+    /// The invocations whose results are undefined.
+    pub without_result: Vec<usize>,
 }
 
 impl Group {
     /// Zero for an invocation that is inactive or outside the group.
     pub fn operand(&self, operand: usize, invocation: usize) -> u64 {
         if invocation < self.size { self.operands[operand * self.size + invocation] } else { 0 }
+    }
+
+    /// Notes the active invocations for which `is_undefined` is true.
+    pub fn leave_undefined(&mut self, is_undefined: impl Fn(&Self, usize) -> bool) {
+        for position in 0..self.active.len() {
+            let invocation = self.active[position];
+            if is_undefined(self, invocation) {
+                self.without_result.push(invocation);
+            }
+        }
     }
 
     /// Gives each active invocation its value of one result.
@@ -347,6 +389,12 @@ impl Operation {
             Self::Load(access) | Self::Store(access) => access.parts.len(),
             Self::Collective(collective) => 16 * collective.operands.len() * collective.results.len(),
             Self::Log { words, .. } => words.len(),
+            Self::Check(check) => match &**check {
+                Check::Uninitialize { variable, .. } => variable.size as usize / 4,
+                Check::Undefine { registers, .. } => registers.len(),
+                Check::Alias(_) | Check::Fence(_) | Check::Barrier { .. } => 16,
+                _ => 0,
+            },
             Self::Print { .. } | Self::CopyBytes(_) => 256,
             _ => 0,
         };

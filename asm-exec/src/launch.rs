@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::finding::Detectors;
 use spirv_asm_core::id::Id;
 use spirv_asm_ir::{Constants, Decorations, Handle, Module};
 
@@ -36,8 +37,9 @@ pub struct Launch<'a> {
     pub probes: &'a [Probe],
     /// The one global invocation id that logs values and prints.
     pub invocation: Option<[u32; 3]>,
-    /// Whether a bad access is reported. In either case it reads zero and writes nothing.
-    pub checks_bounds: bool,
+    pub detectors: Detectors,
+    /// Chooses the order in which invocations and workgroups run. With 0, they keep in step and go by their ids.
+    pub seed: u64,
 }
 
 /// Some bytes of a buffer in a [`Memory`](crate::Memory). They must lie within it.

@@ -7,11 +7,15 @@
 //! 2. `machine` runs one batch of workgroups in lockstep. A register has an element for each invocation (`lanes`), and an
 //!    operation is one loop over those that are active.
 //! 3. `dispatch` runs the batches, on several threads where that gives the same result as one.
+//! 4. `detect` looks for races and undefined values meanwhile. `checks` are the operations that `lower` adds for the detectors.
 
 #![allow(missing_docs)]
 
+mod checks;
 mod code;
+mod detect;
 mod dispatch;
+mod finding;
 mod lanes;
 mod launch;
 mod lower;
@@ -21,7 +25,13 @@ mod memory;
 mod objects;
 mod report;
 
-pub use dispatch::{Control, Executable};
+pub use checks::{AccessKind, Level, MemoryClass};
+pub use code::GroupScope;
+pub use dispatch::{Control, Executable, MAX_HISTORY_BYTES};
+pub use finding::{
+    Behavior, Demand, Detectors, Divergence, Effect, Element, Finding, Forbidden, Problem, Race,
+    RacingAccess, Reason, Remedy, Source, UndefinedValue,
+};
 pub use launch::{
     BufferView, DEFAULT_SUBGROUP_SIZE, Launch, MAX_SUBGROUP_SIZE, Probe, Sample, full_subgroup_size,
 };

@@ -6,6 +6,7 @@
 use spirv_asm_core::grammar::StorageClass;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{low_bits, sign_extended};
+use spirv_asm_ir::Handle;
 
 use crate::lanes::Register;
 
@@ -25,9 +26,15 @@ pub struct Object {
     pub stride: Option<u32>,
     /// How many buffers follow from this one on, in an array of buffers.
     pub count: u32,
+    /// Its position in that array, or among the buffers that have an address.
+    pub position: u32,
+    /// The decoration or the declaration that forbids writing to it.
+    pub read_only: Option<Handle>,
+    /// For a variable of a function that is called: a register that is true until the function returns.
+    pub is_alive: Option<Register>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Space {
     /// An invocation's own memory, which is the registers from this one on.
     Private(Register),
@@ -38,7 +45,18 @@ pub enum Space {
 
 impl Object {
     pub fn new(space: Space, size: u32, class: StorageClass, root: Option<Id>) -> Self {
-        Self { space, start: 0, size, class, root, stride: None, count: 1 }
+        Self {
+            space,
+            start: 0,
+            size,
+            class,
+            root,
+            stride: None,
+            count: 1,
+            position: 0,
+            read_only: None,
+            is_alive: None,
+        }
     }
 }
 
@@ -88,6 +106,10 @@ impl Objects {
     #[inline]
     pub fn get(&self, number: u32) -> &Object {
         self.all.get(number as usize).unwrap_or(&self.all[NULL as usize])
+    }
+
+    pub fn all(&self) -> &[Object] {
+        &self.all
     }
 
     pub fn property(&self, number: u32, property: Property) -> u32 {

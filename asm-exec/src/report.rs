@@ -1,5 +1,6 @@
 //! What a dispatch shows, beside its buffers.
 
+use crate::finding::Finding;
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
 use spirv_asm_ir::{Handle, Place};
@@ -14,9 +15,13 @@ pub struct Report {
     pub has_overflowed: bool,
     /// One for each place.
     pub faults: Vec<Fault>,
+    /// Those of the other detectors, in the order in which they first happened.
+    pub findings: Vec<Finding>,
+    /// Whether some accesses were not looked at for races, since [`MAX_HISTORY_BYTES`](crate::MAX_HISTORY_BYTES) was reached.
+    pub is_history_incomplete: bool,
     /// The invocation that last wrote to [`Control::watched_byte`](crate::Control::watched_byte).
     pub last_writer: Option<[u32; 3]>,
-    /// Set if the deadline came before the end.
+    /// Set if the deadline or a deadlock came before the end.
     pub stopped: Option<Stopped>,
 }
 
@@ -69,8 +74,9 @@ pub enum Outside {
     Address(u64),
 }
 
-/// Where a dispatch was at its deadline.
+/// Where a dispatch was at its deadline, or in a deadlock.
 pub struct Stopped {
+    pub is_deadlock: bool,
     /// Those that do not wait come first, and then those with the most invocations.
     pub positions: Vec<Position>,
     pub finished_groups: u64,

@@ -36,7 +36,7 @@ pub(crate) fn compare(
     let subgroup_size = options.subgroup_size.or(on_driver.subgroup_size);
     let executor = Options { device: Some(BUILT_IN.into()), subgroup_size, ..options.clone() };
     let mut finished = run_on_one_device(make_plan, &executor)?;
-    if finished.stopped.is_some() {
+    if !finished.has_ended() {
         return Ok(finished);
     }
 
@@ -49,7 +49,8 @@ pub(crate) fn compare(
             .into());
     }
     for ((name, ours), (_, theirs)) in outputs.iter().zip(on_driver.outcome.buffers.outputs()) {
-        if let Some(found) = disagreement(name, *ours, theirs, leeway) {
+        if let Some(found) = disagreement(name, [*ours, theirs], ["on the executor", "on the driver"], leeway)
+        {
             first_byte = first_byte.or(found.first.and_then(|first| byte_of(&finished.outcome, first)));
             let message =
                 format!("`{name}` differs between the built-in executor and {}", on_driver.outcome.device());
@@ -96,7 +97,7 @@ impl Search<'_> {
         let theirs =
             run_on_one_device(self.make_plan, &Options { trace: true, invocation, ..self.driver.clone() })?;
         let is_complete =
-            !ours.outcome.has_overflowed() && !theirs.outcome.has_overflowed() && ours.stopped.is_none();
+            !ours.outcome.has_overflowed() && !theirs.outcome.has_overflowed() && ours.has_ended();
         let Some((ours, theirs)) = self.earliest(&ours.outcome, &theirs.outcome) else {
             let reason = match (is_complete, invocation) {
                 (false, _) => "the trace is too long for its log; a smaller input or `--invocation` may help".into(),
@@ -138,7 +139,7 @@ impl Search<'_> {
             theirs.chunk_by(|a, b| key(a) == key(b)).map(|trace| (key(&trace[0]), trace)).collect();
         let differ = |(ours, theirs): &(Watched<'_>, Watched<'_>)| {
             ours.seen.probe != theirs.seen.probe
-                || disagreement("", ours.view(), theirs.view(), self.leeway).is_some()
+                || disagreement("", [ours.view(), theirs.view()], ["", ""], self.leeway).is_some()
         };
         let firsts = ours.chunk_by(|a, b| key(a) == key(b)).filter_map(|trace| {
             trace.iter().copied().zip(on_driver.get(&key(&trace[0]))?.iter().copied()).find(differ)

@@ -9,7 +9,7 @@ use crate::Outcome;
 use spirv_asm_core::Diagnostic;
 use spirv_asm_core::diagnostic::{Code, printable};
 
-/// A mistake in the module or in its inputs, an index out of bounds, a timeout, or a failure of the driver.
+/// A mistake in the module or in its inputs, a finding of the run, a timeout, or a failure of the driver.
 ///
 /// It displays, and debug-prints, as `spvasm run` shows it.
 pub struct Error(Cause, Option<Box<Outcome>>);
@@ -96,7 +96,7 @@ impl Error {
         }
     }
 
-    /// What the run has left, if it was stopped by the executor's timeout or has ended with an index out of bounds.
+    /// What the run has left, if it was stopped by the executor's timeout or has [findings](Outcome::findings).
     pub fn outcome(&self) -> Option<&Outcome> {
         self.1.as_deref()
     }

@@ -20,6 +20,10 @@ pub struct Options {
     /// Whether to run on both the executor and a driver, and how far their floats may then differ.
     pub compare: Option<Leeway>,
     pub subgroup_size: Option<u32>,
+    /// Whether to run with each subgroup size in place of that one, and how far the floats may then differ.
+    pub all_subgroup_sizes: Option<Leeway>,
+    /// How many seeds to run, from [`ExecutorOptions::seed`] on. 0 counts as 1.
+    pub schedules: u32,
     pub watch: Vec<String>,
     pub trace: bool,
     pub invocation: Option<[u32; 3]>,
@@ -37,6 +41,8 @@ pub struct ExecutorOptions {
     pub threads: Option<NonZeroUsize>,
     /// It is called often, with the workgroups of the dispatch that have finished and with all.
     pub progress: Option<fn(u64, u64)>,
+    /// Chooses the schedule.
+    pub seed: u64,
     /// A buffer's position among all of a plan, and the byte of it whose last writer is wanted.
     pub watched_byte: Option<(usize, u32)>,
 }

@@ -6,7 +6,7 @@ use crate::error::failure;
 use crate::inputs::NamedBuffers;
 use crate::program::{Probe, Seen, slot_name};
 use crate::value::{OTHER_TYPE, View, one_line};
-use crate::{Error, printf};
+use crate::{Error, Finding, printf};
 use spirv_asm_core::Diagnostic;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_typed::{Decode, Encode, Slot};
@@ -28,6 +28,8 @@ pub struct Outcome {
     has_overflowed: bool,
     warnings: Vec<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) omitted_findings: usize,
     pub(crate) device: String,
 }
 
@@ -84,6 +86,8 @@ impl Outcome {
             has_overflowed,
             warnings,
             diagnostics: Vec::new(),
+            findings: Vec::new(),
+            omitted_findings: 0,
             device: String::new(),
         }
     }
@@ -169,9 +173,20 @@ impl Outcome {
         &self.warnings
     }
 
-    /// The warnings of the checks, which have a place in the module.
+    /// The warnings that have a place in the module: those of the checks, and those among the findings.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    /// What has gone wrong while it ran, up to 100 for each dispatch. If one is more than a warning, the run is an [`Error`], and
+    /// this is its [outcome](Error::outcome).
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// How many more findings a dispatch had.
+    pub fn omitted_findings(&self) -> usize {
+        self.omitted_findings
     }
 }
 

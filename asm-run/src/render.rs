@@ -4,11 +4,13 @@ use std::io::{self, Write};
 
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
+use serde_json::json;
 use serde_json::ser::Formatter;
 
 use crate::inputs::NamedBuffers;
 use crate::value::{WIDTH, fill_lines, one_line, shortened, type_name_of};
-use crate::{Outcome, Watched};
+use crate::{Finding, Outcome, Watched};
+use spirv_asm_core::Label;
 use spirv_asm_core::diagnostic::printable;
 
 /// Writes compact JSON that is safe to show: control and bidirectional characters become `\u` escapes.
@@ -37,12 +39,49 @@ impl Formatter for EscapeUnprintable {
     }
 }
 
+/// How a run has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Ending {
+    Finished,
+    TimedOut,
+    Deadlocked,
+}
+
+struct FindingEntry<'a>(&'a Finding);
+
+impl Serialize for FindingEntry<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(finding) = self;
+        let diagnostic = finding.diagnostic();
+        let place = |label: &Label| json!({ "file": label.file(), "line": label.line(), "column": label.column(), "label": label.text() });
+        let mut entry = serializer.serialize_map(None)?;
+        entry.serialize_entry("code", diagnostic.code())?;
+        entry.serialize_entry("severity", if finding.is_error() { "error" } else { "warning" })?;
+        entry.serialize_entry("message", diagnostic.message())?;
+        entry.serialize_entry(
+            "places",
+            &Vec::from_iter([diagnostic.location()].into_iter().chain(diagnostic.related()).map(place)),
+        )?;
+        entry.serialize_entry("invocations", finding.invocations())?;
+        entry.serialize_entry("element", &finding.element())?;
+        entry.serialize_entry("count", &finding.count())?;
+        entry.serialize_entry("help", &diagnostic.help())?;
+        entry.serialize_entry("dispatch", &finding.dispatch())?;
+        entry.serialize_entry("seed", &finding.seed())?;
+        if let Some(size) = finding.subgroup_size() {
+            entry.serialize_entry("subgroup_size", &size)?;
+        }
+        SerializeMap::end(entry)
+    }
+}
+
 /// Writes one line, which starts with `labels`: the keys and values that say which test it is. A run that has not
 /// ended has no buffers to show.
 pub fn write_json(
     outcome: &Outcome,
     labels: &[(&str, &str)],
-    has_ended: bool,
+    ending: Ending,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     struct Buffers<'a>(&'a NamedBuffers);
@@ -81,14 +120,17 @@ pub fn write_json(
     for (key, value) in labels {
         object.serialize_entry(key, value)?;
     }
-    if has_ended {
-        object.serialize_entry("buffers", &Buffers(&outcome.buffers))?;
-    } else {
-        object.serialize_entry("timed_out", &true)?;
+    match ending {
+        Ending::Finished => object.serialize_entry("buffers", &Buffers(&outcome.buffers))?,
+        Ending::TimedOut => object.serialize_entry("timed_out", &true)?,
+        Ending::Deadlocked => {}
     }
     let entries = outcome.watched().map(|watched| Entry(watched, outcome));
     object.serialize_entry("watch", &Vec::from_iter(entries))?;
     object.serialize_entry("printed", outcome.printed())?;
+    if !outcome.findings().is_empty() {
+        object.serialize_entry("findings", &Vec::from_iter(outcome.findings().iter().map(FindingEntry)))?;
+    }
     if outcome.has_overflowed() {
         object.serialize_entry("overflowed", &true)?;
     }

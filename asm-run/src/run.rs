@@ -7,6 +7,7 @@ use crate::inputs::plan_module;
 use crate::options::{DispatchOptions, Options};
 use crate::plan::{Finished, Plan, execute, execute_without_device};
 use crate::program::Program;
+use crate::variants::run_variants;
 use spirv_asm_core::TargetEnv;
 
 /// Runs the first file, linked with the others.
@@ -40,10 +41,11 @@ pub fn without_driver(
 pub(crate) type MakePlan<'m> = dyn Fn(&Options) -> Result<Plan, Error> + 'm;
 
 pub(crate) fn run_plan(make_plan: &MakePlan<'_>, options: &Options) -> Result<Finished, Error> {
-    match options.compare {
+    let run_once = |options: &Options| match options.compare {
         Some(leeway) => compare(make_plan, options, leeway),
         None => run_on_one_device(make_plan, options),
-    }
+    };
+    run_variants(&run_once, options)
 }
 
 /// A crash counts against a run only in a process of its own, so after one in a used process the plan is made and run again.

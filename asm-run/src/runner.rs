@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use crate::driver::Isolation;
 use crate::options::{DispatchOptions, Options, Setting, Sizes};
+use crate::plan::Finished;
 use crate::program::slot_name;
 use crate::run::run;
-use crate::value::Input;
-use crate::{Error, Outcome, TargetEnv};
+use crate::value::{Input, Leeway};
+use crate::{Check, Error, Finding, Outcome, TargetEnv};
+use spirv_asm_core::diagnostic::Report;
 use spirv_asm_typed::SlotFor;
 
 /// Runs a module: once, or with [`Self::then`] several times on the same buffers. Most methods stand for the flag of
@@ -130,6 +132,33 @@ impl Runner {
     /// Asks for subgroups of this many invocations. If no device has them, the run fails with an error that [`Error::is_unsupported`].
     pub fn subgroup_size(mut self, size: u32) -> Self {
         self.options.subgroup_size = Some(size);
+        self.options.all_subgroup_sizes = None;
+        self
+    }
+
+    /// Runs once with each subgroup size that the device has, and fails if the buffers differ. The outcome is that of the first,
+    /// with the findings of all.
+    pub fn all_subgroup_sizes(mut self) -> Self {
+        self.options.all_subgroup_sizes = Some(Leeway::Exact);
+        self
+    }
+
+    /// Runs this many schedules on the built-in executor, with the seeds from [`Self::seed`] on. The outcome is that of the first,
+    /// with the findings of all.
+    pub fn schedules(mut self, count: u32) -> Self {
+        self.options.schedules = count;
+        self
+    }
+
+    /// Chooses the order in which the built-in executor runs the invocations, as in a [finding](crate::Finding::seed). It is 0 by default.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.executor.seed = seed;
+        self
+    }
+
+    /// Turns off a check of the module, or a kind of finding. Each call adds to the earlier ones.
+    pub fn allow(mut self, check: Check) -> Self {
+        self.options.assembler = self.options.assembler.allow(check);
         self
     }
 
@@ -151,7 +180,7 @@ impl Runner {
         self
     }
 
-    /// Does not report an index outside its array. On the executor, a bad read then gives zero, and a bad write does nothing.
+    /// Turns off every kind of [finding](crate::Finding). On the executor, a bad read then gives zero, and a bad write does nothing.
     pub fn unchecked(mut self, unchecked: bool) -> Self {
         self.options.unchecked = unchecked;
         self
@@ -185,10 +214,26 @@ impl Runner {
             true => Cow::Borrowed(slice::from_ref(&self.current)),
             false => Cow::Owned([&self.earlier, slice::from_ref(&self.current)].concat()),
         };
-        let finished = run(&[(name, contents.as_ref())], &dispatches, &self.options)?;
-        match finished.findings.into_values().next().or(finished.stopped) {
-            Some(error) => Err(error.with_outcome(finished.outcome)),
-            None => Ok(finished.outcome),
-        }
+        verdict(run(&[(name, contents.as_ref())], &dispatches, &self.options)?)
+    }
+}
+
+fn verdict(Finished { mut outcome, stopped, unmet, .. }: Finished) -> Result<Outcome, Error> {
+    let findings = &outcome.findings;
+    let warnings = findings.iter().filter(|finding| !finding.is_error());
+    outcome.diagnostics.extend(warnings.map(|warning| warning.diagnostic.clone()));
+    let error = if findings.iter().any(Finding::is_error) {
+        let timeout = stopped.iter().flat_map(Error::diagnostics);
+        let diagnostics = findings.iter().map(Finding::diagnostic).chain(timeout).cloned().collect();
+        Some(
+            spirv_asm_core::Error::from_report(Report { diagnostics, omitted: outcome.omitted_findings })
+                .into(),
+        )
+    } else {
+        stopped.or(unmet.into_iter().next())
+    };
+    match error {
+        Some(error) => Err(error.with_outcome(outcome)),
+        None => Ok(outcome),
     }
 }

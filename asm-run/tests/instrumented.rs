@@ -19,7 +19,7 @@ fn the_corpus_stays_valid_when_it_is_traced() {
                     variables.iter().map(|it| (it, VariableExtent { buffers: 1, size: 4096 })),
                 );
                 let watching =
-                    Watching { ids: &[], traces: is_traced, invocation: None, checks_bounds: is_traced };
+                    Watching { ids: &[], traces: is_traced, invocation: None, is_checked: is_traced };
                 let instrumented =
                     program.instrument(watching, Launch { invocations: [4; 3], extents: &extents });
                 Some((api, instrumented.unwrap_or_else(|error| panic!("{error}")).words))

@@ -10,7 +10,7 @@ fn instrument(declarations: &str, code: &str, ids: &[String]) -> Result<usize, S
         {declarations}\n%main = OpFunction %void None _\n{code}OpReturn  OpFunctionEnd"
     );
     let options = ReadOptions { assembler: &Assembler::new(), entry: None, to_be_watched: true };
-    let watching = Watching { ids, traces: ids.is_empty(), invocation: None, checks_bounds: true };
+    let watching = Watching { ids, traces: ids.is_empty(), invocation: None, is_checked: true };
     let outcome = Program::read(&[("in", text.as_bytes())], options).map(|program| {
         program.instrument(watching, Launch { invocations: [1; 3], extents: &[] }).map(|it| it.probes.len())
     });

@@ -23,7 +23,7 @@ fn prepare_files(files: &[(&str, &[u8])], watched: &[String]) -> Prepared {
         let variables = program.variables().unwrap();
         let extent = VariableExtent { buffers: 1, size: 64 };
         let extents = Vec::from_iter(variables.iter().map(|variable| (variable, extent)));
-        let watching = Watching { ids: watched, traces: false, invocation: None, checks_bounds: true };
+        let watching = Watching { ids: watched, traces: false, invocation: None, is_checked: true };
         let instrumented =
             program.instrument(watching, Launch { invocations: [1; 3], extents: &extents }).unwrap();
         let lines = instrumented.probes.iter().map(|probe| probe.line).collect();

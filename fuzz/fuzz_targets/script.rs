@@ -3,7 +3,7 @@
 #![no_main]
 
 use spirv_asm_fuzz::{assert_well_formed, contains, mutate, reached, reached_deep};
-use spirv_asm_run::command::{Cause, Options, Script, Tools, cause, write_json};
+use spirv_asm_run::command::{Cause, Ending, Options, Script, Tools, cause, write_json};
 
 /// The buffers and the lines of the unmet expectations, or else the line of the error.
 fn verdict(text: &[u8]) -> Result<(Vec<u8>, Vec<usize>), Option<usize>> {
@@ -20,7 +20,7 @@ fn verdict(text: &[u8]) -> Result<(Vec<u8>, Vec<usize>), Option<usize>> {
     let finished =
         script.without_driver(&Options::default(), &Tools::default()).map_err(|error| line_of(&error))?;
     let mut buffers = Vec::new();
-    write_json(&finished.outcome, &[], true, &mut buffers).unwrap();
+    write_json(&finished.outcome, &[], Ending::Finished, &mut buffers).unwrap();
     Ok((buffers, finished.unmet.iter().filter_map(line_of).collect()))
 }
 

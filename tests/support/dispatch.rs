@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use spirv_asm_core::disassemble::Binary;
 use spirv_asm_core::grammar::StorageClass;
-use spirv_asm_exec::{BufferView, Control, Executable, Launch, Memory, Probe, Report};
+use spirv_asm_exec::{BufferView, Control, Detectors, Executable, Launch, Memory, Probe, Report};
 use spirv_asm_ir::{Constants, Decorations, Function, Instruction, Module, Section};
 
 const LOG_BYTES: usize = 16 << 20;
@@ -77,7 +77,8 @@ impl Dispatch<'_> {
             addressed: &vec![view(inputs.len(), 0); self.spare_buffers],
             probes: self.probes,
             invocation: None,
-            checks_bounds: true,
+            detectors: Detectors { bounds: true, ..Detectors::default() },
+            seed: 0,
         };
         let executable = Executable::new(launch).map_err(|lack| lack.what)?;
 

@@ -14,7 +14,7 @@ use spirv_asm_core::diagnostic::printable;
 
 pub(crate) use shared::with_checking;
 use shared::{Checking, Colouring, target_env};
-pub use shared::{Emit, MessageFormat, Reading, Writing};
+pub use shared::{Emit, MessageFormat, Reading, Writing, check};
 
 /// Assembles, checks, legalizes, links, runs, describes, formats, compares and disassembles SPIR-V.
 #[derive(Parser)]

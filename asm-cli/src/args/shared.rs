@@ -62,7 +62,7 @@ impl Writing {
 /// What the commands that check a module share.
 #[derive(Args)]
 pub struct Checking {
-    /// Turn a check off; may be repeated
+    /// Turn a check off, or a kind of finding of `run`; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = check())]
     pub allow: Vec<Check>,
     /// Also run spirv-val from PATH, and show its finding in the text
@@ -167,7 +167,7 @@ pub fn target_env() -> impl TypedValueParser<Value = TargetEnv> {
     PossibleValuesParser::new(TargetEnv::all().map(TargetEnv::name)).try_map(|name| name.parse::<TargetEnv>())
 }
 
-fn check() -> impl TypedValueParser<Value = Check> {
+pub fn check() -> impl TypedValueParser<Value = Check> {
     let with_hyphens =
         |check: Check| PossibleValue::new(check.name()).alias(&*check.name().replace('_', "-").leak());
     PossibleValuesParser::new(Check::all().map(with_hyphens)).try_map(|name| name.parse::<Check>())

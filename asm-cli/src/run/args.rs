@@ -1,13 +1,14 @@
 //! The flags of `spvasm run`, of which a `; spvasm run:` comment may have most.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueHint};
 
 use crate::args::Reading;
+use spirv_asm_core::Check;
 use spirv_asm_run::command::{Sizes, Tolerance};
 
 #[derive(Args)]
@@ -76,19 +77,19 @@ pub struct RunFlags {
     /// `builtin`, `driver`, or a device's number in --list-devices or a part of its name [default: $SPVASM_DEVICE, or else the built-in executor, and a driver for what that lacks]
     #[arg(long, help_heading = "Inputs")]
     pub device: Option<String>,
-    /// The number of invocations in a subgroup [default: 32, or a driver's own]
-    #[arg(long, value_name = "N", value_parser = power_of_two, help_heading = "Inputs")]
-    pub subgroup_size: Option<u32>,
+    /// The number of invocations in a subgroup. `all` runs each size, and fails if the results differ [default: 32, or a driver's own]
+    #[arg(long, value_name = "N", value_parser = subgroup_size, help_heading = "Inputs")]
+    pub subgroup_size: Option<SubgroupSize>,
     /// Write a buffer's raw bytes to a file, even if an --expect fails; may be repeated
     #[arg(long, value_name = "NAME=FILE", value_parser = pair, help_heading = "Outputs")]
     pub save: Vec<(String, String)>,
-    /// Print the buffers, the watched values and the prints as one line of JSON
+    /// Print the buffers, the watched values, the prints and the findings as one line of JSON
     #[arg(long, help_heading = "Outputs")]
     pub json: bool,
     /// Fail unless a buffer, or a part of one, ends with this value, in which _ stands for anything; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Outputs")]
     pub expect: Vec<(String, String)>,
-    /// Fail unless there is a finding with this code, such as out_of_bounds, which is then no error; may be repeated
+    /// Fail unless there is a finding with this code, such as data_race, which is then no error; may be repeated
     #[arg(long, value_name = "CODE", help_heading = "Outputs")]
     pub expect_finding: Vec<String>,
     /// How far a float may lie from the expected one, such as 0.001, 0.1% or 2ulp. It holds for integers only if no expected buffer has floats
@@ -106,12 +107,27 @@ pub struct RunFlags {
     /// Run on both the built-in executor and a driver; fail if their buffers differ, and show the first value that does
     #[arg(long, help_heading = "Looking inside")]
     pub compare: bool,
-    /// Do not report an index outside its array
+    /// Run this many orders of the invocations, each with a seed of its own, and report the findings of all [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Looking inside")]
+    pub schedules: Option<NonZeroU32>,
+    /// The seed of the order in which invocations run, or of the first of --schedules [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Looking inside")]
+    pub seed: Option<u64>,
+    /// Look for no bad index, race, undefined value or other finding. --allow turns off one kind
     #[arg(long, help_heading = "Looking inside")]
     pub unchecked: bool,
     /// Stop the run after this long [default: 10]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Looking inside")]
     pub timeout: Option<Duration>,
+    /// Those of a comment. On the command line, `--allow` is among the flags for checking.
+    #[arg(skip)]
+    pub allow: Vec<Check>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SubgroupSize {
+    Exactly(u32),
+    All,
 }
 
 impl RunFlags {
@@ -133,6 +149,9 @@ impl RunFlags {
             tolerance: self.tolerance.or(defaults.tolerance),
             invocation: self.invocation.or(defaults.invocation),
             timeout: self.timeout.or(defaults.timeout),
+            schedules: self.schedules.or(defaults.schedules),
+            seed: self.seed.or(defaults.seed),
+            allow: joined(defaults.allow, self.allow),
             json: self.json || defaults.json,
             compare: self.compare || defaults.compare,
             trace: self.trace || defaults.trace,
@@ -163,8 +182,9 @@ pub fn join_ulps(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString>
     joined
 }
 
-fn power_of_two(text: &str) -> Result<u32, &'static str> {
-    text.parse().ok().filter(|size: &u32| size.is_power_of_two()).ok_or("expected a power of two")
+fn subgroup_size(text: &str) -> Result<SubgroupSize, &'static str> {
+    let size = text.parse().ok().filter(|size: &u32| size.is_power_of_two()).map(SubgroupSize::Exactly);
+    size.or((text == "all").then_some(SubgroupSize::All)).ok_or("expected a power of two, or `all`")
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -6,10 +6,11 @@ use std::mem;
 use std::path::Path;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 
 use super::args::{RunFlags, join_ulps};
 use super::folder::beside;
+use crate::args::check;
 use spirv_asm_core::Error;
 use spirv_asm_core::foreign::holds_binary;
 use spirv_asm_run::command::{CommentKind, RunComment, run_comments};
@@ -78,6 +79,9 @@ pub fn read(path: &Path, name: &str, text: &[u8]) -> Result<Comments, Error> {
 fn parse(comment: &RunComment<'_>, path: &Path, first_values: &mut FirstValues) -> Result<RunFlags, Error> {
     let mut command =
         RunFlags::command().no_binary_name(true).disable_help_flag(true).args_override_self(true);
+    command = command.arg(
+        Arg::new("allow").long("allow").action(ArgAction::Append).value_delimiter(',').value_parser(check()),
+    );
     for flag in SINGLE_FLAGS {
         command = command.mut_arg(flag, |arg| arg.action(ArgAction::Append));
     }
@@ -95,6 +99,7 @@ fn parse(comment: &RunComment<'_>, path: &Path, first_values: &mut FirstValues) 
         command.try_get_matches_from(join_ulps(comment.words.iter().map(OsString::from))).map_err(explain)?;
     refuse_second(comment, &matches, first_values)?;
     let mut flags = RunFlags::from_arg_matches(&matches).map_err(explain)?;
+    flags.allow = matches.get_many("allow").into_iter().flatten().copied().collect();
     if !flags.save.is_empty() {
         return Err(comment.error("a comment cannot write a file", Some("give `--save` on the command line")));
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::slice;
 use std::sync::{Mutex, PoisonError};
 
-use super::args::{RunArgs, RunFlags};
+use super::args::{RunArgs, RunFlags, SubgroupSize};
 use super::find::{Content, ModuleFile, Test};
 use super::folder::beside;
 use super::options::{ExpectedFinding, Layers, file_of, options};
@@ -18,11 +18,11 @@ use crate::report::{Reported, Reporter};
 use crate::{check, validate};
 use spirv_asm_compile::included_paths;
 use spirv_asm_core::binary::MAX_INPUT_BYTES;
-use spirv_asm_core::diagnostic::{Code, printable};
-use spirv_asm_core::{Diagnostic, Severity};
+use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::{Check, Diagnostic, Severity};
 use spirv_asm_run::command::{
-    self as engine, Cause, FileKind, Finished, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES, Script,
-    Tools, cause, has_timed_out, write_buffers, write_json, write_logged,
+    self as engine, Cause, Ending, FileKind, Finished, Isolation, LOG_BYTES, MAX_BYTES, MAX_PRINTED_BYTES,
+    Script, Tools, cause, dispatch_position, has_timed_out, write_buffers, write_json, write_logged,
 };
 use spirv_asm_run::{Error, Outcome};
 
@@ -104,12 +104,9 @@ impl TestRun<'_, '_> {
             read_inputs(&flags.link, reporter).inspect_err(|_| self.protect_inputs(&flags, &all))?;
         all.extend(libraries.iter().map(|(name, contents)| (name.as_str(), contents.as_slice())));
         self.protect_inputs(&flags, &all);
-        if flags.unchecked
-            && flags.expect_finding.iter().any(|code| code == Code::OUT_OF_BOUNDS.0)
-            && !args.suite.no_skip
-            && flags.save.is_empty()
-        {
-            return Ok(Verdict::Skipped("it expects `out_of_bounds`, which `--unchecked` turns off".into()));
+        let may_skip = !args.suite.no_skip && flags.save.is_empty();
+        if let Some(check) = expected_of_runs(&flags).find(|_| flags.unchecked && may_skip) {
+            return Ok(Verdict::Skipped(format!("it expects `{check}`, which `--unchecked` turns off")));
         }
         let dispatches = layers.dispatches(reporter)?;
         let options = options(&flags, self.shared);
@@ -232,7 +229,7 @@ impl TestRun<'_, '_> {
     }
 
     fn judge_finished(&mut self, finished: &Finished, flags: &RunFlags) -> Result<Verdict, Reported> {
-        let Finished { outcome, findings, unmet, .. } = finished;
+        let Finished { outcome, unmet, .. } = finished;
         let reporter = self.reporter;
         let args = self.shared.args;
         if !args.reading.checking.validate {
@@ -247,17 +244,23 @@ impl TestRun<'_, '_> {
             None => outcome.device().into(),
         };
         *self.shared.devices.lock().unwrap_or_else(PoisonError::into_inner).entry(device).or_default() += 1;
-        self.show(outcome, flags, finished.stopped.is_none())?;
-        let mut made = Vec::from_iter(outcome.diagnostics().iter().map(|found| (found, None)));
-        let mut faults = Vec::new();
-        for (&dispatch, error) in findings {
-            made.extend(error.diagnostics().iter().map(|found| (found, Some(dispatch))));
-            if !error.diagnostics().iter().all(|found| self.is_expected(found, Some(dispatch))) {
-                faults.push(error);
-            }
-        }
-        for error in faults.iter().copied().chain(unmet) {
+        let ending = match finished.stopped {
+            Some(_) => Ending::TimedOut,
+            None if finished.has_ended() => Ending::Finished,
+            None => Ending::Deadlocked,
+        };
+        self.show(outcome, flags, ending)?;
+        let of_run =
+            outcome.findings().iter().map(|found| (found.diagnostic(), Some(dispatch_position(found))));
+        let unexpected = of_run.clone().filter(|&(found, dispatch)| !self.is_expected(found, dispatch));
+        let unexpected = Vec::from_iter(unexpected.map(|(found, _)| found.clone()));
+        let made = Vec::from_iter(outcome.diagnostics().iter().map(|found| (found, None)).chain(of_run));
+        reporter.diagnostics(&unexpected, if unexpected.is_empty() { 0 } else { outcome.omitted_findings() });
+        for error in unmet {
             self.report(error);
+        }
+        for note in &finished.notes {
+            reporter.note(self.titled(note));
         }
         if let Some(timeout) = &finished.stopped {
             self.report(timeout);
@@ -266,12 +269,31 @@ impl TestRun<'_, '_> {
         if finished.has_missed_default && (!args.flags.set.is_empty() || args.flags.groups.is_some()) {
             reporter.note("the file's own `--expect` is for its own inputs; `--no-expect` turns it off");
         }
+        let has_faults = unexpected.iter().any(|found| found.severity() == Severity::Error);
+        // A driver finds only indexes out of bounds.
+        if let Some(check) =
+            expected_of_runs(flags).find(|&check| check != Check::OutOfBounds && !finished.is_built_in)
+            && !args.suite.no_skip
+            && flags.save.is_empty()
+            && !has_faults
+            && unmet.is_empty()
+        {
+            return Ok(Verdict::Skipped(format!(
+                "it expects `{check}`, which only the built-in executor finds"
+            )));
+        }
         let has_all_findings = self.has_all_findings(&made);
-        if !faults.is_empty() {
+        if has_faults {
             if !flags.save.is_empty() {
-                reporter.note("nothing is saved after an index out of bounds, unless `--unchecked` is given");
+                reporter
+                    .note("nothing is saved after a finding, unless `--allow` or `--unchecked` turns it off");
             }
             return Err(Reported);
+        }
+        if ending == Ending::Deadlocked && (finished.expectations > 0 || !flags.save.is_empty()) {
+            return Err(reporter.error(
+                self.titled("the deadlock is expected, but it leaves no buffer to compare or to save"),
+            ));
         }
         for (name, path) in &flags.save {
             let bytes = outcome.bytes(name).unwrap_or_default();
@@ -305,18 +327,18 @@ impl TestRun<'_, '_> {
     }
 
     /// A test that was found in a folder does not show its buffers, unless it is as JSON. Neither does one that has not ended.
-    fn show(&mut self, outcome: &Outcome, flags: &RunFlags, has_ended: bool) -> Result<(), Reported> {
+    fn show(&mut self, outcome: &Outcome, flags: &RunFlags, ending: Ending) -> Result<(), Reported> {
         let file = files::name(&self.test.path);
         let mut labels = Vec::from_iter(self.title.is_some().then_some(("file", file.as_str())));
         labels.extend(self.test.case().map(|case| ("case", case)));
-        let shows_buffers = self.test.is_given && has_ended;
+        let shows_buffers = self.test.is_given && ending == Ending::Finished;
         let has_text = shows_buffers || outcome.watched().next().is_some() || !outcome.printed().is_empty();
         let title = self.title.as_deref().filter(|_| has_text);
         // Raw bytes on standard output must stand alone.
         if !flags.save.iter().any(|(_, path)| matches!(Sink::of(path.as_ref()), Sink::StandardOutput)) {
             (self.print)(&|out| {
                 if flags.json {
-                    return write_json(outcome, &labels, has_ended, out);
+                    return write_json(outcome, &labels, ending, out);
                 }
                 if let Some(title) = title {
                     writeln!(out, "==> {} <==", printable(title.as_bytes()))?;
@@ -357,6 +379,15 @@ fn protect(inputs: &[PathBuf], flags: &RunFlags, shared: &Shared<'_>, reporter: 
     }
 }
 
+/// The expected findings that only a run can have.
+fn expected_of_runs(flags: &RunFlags) -> impl Iterator<Item = Check> {
+    flags
+        .expect_finding
+        .iter()
+        .filter_map(|code| code.parse().ok())
+        .filter(|check: &Check| check.is_of_runs())
+}
+
 /// The first flag that is given and that a script has no use for.
 fn flag_for_modules(flags: &RunFlags) -> Option<&'static str> {
     let given = [
@@ -367,7 +398,10 @@ fn flag_for_modules(flags: &RunFlags) -> Option<&'static str> {
         ("entry", flags.entry.is_some()),
         ("groups", flags.groups.is_some()),
         ("local", flags.local.is_some()),
-        ("tolerance", flags.tolerance.is_some() && !flags.compare),
+        (
+            "tolerance",
+            flags.tolerance.is_some() && !flags.compare && flags.subgroup_size != Some(SubgroupSize::All),
+        ),
     ];
     given.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::Path;
 
-use super::args::{RunArgs, RunFlags};
+use super::args::{RunArgs, RunFlags, SubgroupSize};
 use super::comments::Comments;
 use super::one_test::Shared;
 use super::progress;
@@ -177,18 +178,30 @@ pub fn file_of(value: &str) -> Option<&Path> {
 pub fn options(flags: &RunFlags, Shared { args, isolation, is_suite, .. }: &Shared<'_>) -> Options {
     let mut isolation = isolation.clone();
     isolation.timeout = flags.timeout.unwrap_or(isolation.timeout);
+    let leeway = flags.tolerance.map_or(Leeway::Exact, Leeway::Floats);
     Options {
-        assembler: configured(Assembler::new(), &args.reading),
+        assembler: flags
+            .allow
+            .iter()
+            .copied()
+            .fold(configured(Assembler::new(), &args.reading), Assembler::allow),
         saved: flags.save.iter().map(|(name, _)| name.clone()).collect(),
         device: flags.device.clone(),
-        subgroup_size: flags.subgroup_size,
+        subgroup_size: if let Some(SubgroupSize::Exactly(size)) = flags.subgroup_size {
+            Some(size)
+        } else {
+            None
+        },
+        all_subgroup_sizes: (flags.subgroup_size == Some(SubgroupSize::All)).then_some(leeway),
+        schedules: flags.schedules.map_or(1, NonZeroU32::get),
         watch: flags.watch.clone(),
         trace: flags.trace,
         invocation: flags.invocation,
         unchecked: flags.unchecked,
         isolation: Some(isolation),
-        compare: flags.compare.then(|| flags.tolerance.map_or(Leeway::Exact, Leeway::Floats)),
+        compare: flags.compare.then_some(leeway),
         executor: ExecutorOptions {
+            seed: flags.seed.unwrap_or(0),
             threads: args.suite.jobs,
             // A suite counts its tests instead.
             progress: (!is_suite && io::stderr().is_terminal()).then_some(progress::show),

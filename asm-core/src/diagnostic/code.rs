@@ -1,4 +1,4 @@
-//! The stable names of diagnostics. `docs/errors.md` and `docs/checks.md` have an entry for each.
+//! The stable names of diagnostics. `docs/errors.md`, `docs/checks.md` and `docs/findings.md` have an entry for each.
 
 use std::fmt;
 use std::str::FromStr;
@@ -37,7 +37,6 @@ impl Code {
     pub const NOT_ASSEMBLY: Self = Self("not_assembly");
     pub const OPCODE_VERSION: Self = Self("opcode_version");
     pub const OPTIONS_COMMENT: Self = Self("options_comment");
-    pub const OUT_OF_BOUNDS: Self = Self("out_of_bounds");
     pub const OUT_OF_RANGE: Self = Self("out_of_range");
     pub const RAW_WORDS: Self = Self("raw_words");
     pub const REDEFINED: Self = Self("redefined");
@@ -61,7 +60,7 @@ impl Code {
 
 macro_rules! checks {
     ($($(#[$doc:meta])+ $variant:ident = $name:literal,)+) => {
-        /// A check of a module that assembles. Each can be turned off.
+        /// A check of a module that assembles, or of a run of it. Each can be turned off.
         ///
         /// [`str::parse`] takes its name, with underscores or hyphens.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -179,6 +178,23 @@ checks! {
     PrintfFormat = "printf_format",
     /// A `Function` variable is read before anything is stored in it. This is always a warning.
     UninitializedRead = "uninitialized_read",
+    /// In a run, an index or an address lies outside its array or its buffer.
+    OutOfBounds = "out_of_bounds",
+    /// In a run, two invocations reach one byte, one of them writes it, and nothing orders them. Allowing it turns
+    /// [`Self::SameValueRace`] off too.
+    DataRace = "data_race",
+    /// In a run, invocations that nothing orders write the same value to one place. This is always a warning.
+    SameValueRace = "same_value_race",
+    /// In a run, an undefined value decides a branch or an address, or is written to a buffer.
+    UndefinedValue = "undefined_value",
+    /// In a run, an invocation does something whose behaviour is undefined, such as dividing by zero.
+    UndefinedBehavior = "undefined_behavior",
+    /// In a run, only some invocations of a group reach a barrier or a group operation.
+    DivergentBarrier = "divergent_barrier",
+    /// In a run, an operand that must be uniform differs between invocations.
+    NonUniform = "non_uniform",
+    /// In a run, every invocation waits, and none can go on.
+    Deadlock = "deadlock",
 }
 
 impl Check {
@@ -191,6 +207,12 @@ impl Check {
         Self::CodeOutsideBlock,
         Self::UnclosedFunction,
     ];
+
+    /// Whether only running a module can fail it.
+    #[doc(hidden)]
+    pub fn is_of_runs(self) -> bool {
+        self as u8 >= Self::OutOfBounds as u8
+    }
 
     /// Whether structurizing a function fixes the findings of this check.
     #[doc(hidden)]

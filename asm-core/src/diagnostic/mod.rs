@@ -87,6 +87,12 @@ impl Diagnostic {
     }
 }
 
+/// Adds a note, which must be printable.
+pub fn with_note(mut diagnostic: Diagnostic, note: String) -> Diagnostic {
+    diagnostic.notes.push(note);
+    diagnostic
+}
+
 /// A range of the input, with a remark on it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
@@ -166,6 +172,17 @@ impl Error {
     #[doc(hidden)]
     pub fn about_file(name: &str, code: Code, message: Message) -> Self {
         Self::at(&Sources::new(&[(name, b"")]), code, Span::default(), message)
+    }
+
+    /// The report must have an error.
+    #[doc(hidden)]
+    pub fn from_report(report: Report) -> Self {
+        Self(Box::new(report))
+    }
+
+    #[doc(hidden)]
+    pub fn into_report(self) -> Report {
+        *self.0
     }
 
     /// Adds to each diagnostic the note that `note` gives for it, which must be printable.

@@ -3,6 +3,7 @@
 //! The result is always that of one thread, which takes the batches in order and leaves one only when it yields.
 //! `threads` tries to get that same result sooner.
 
+mod deadlock;
 mod threads;
 
 use std::collections::VecDeque;
@@ -12,15 +13,19 @@ use std::time::Instant;
 use foldhash::HashMap;
 
 use crate::code::Code;
+use crate::detect::causes;
 use crate::launch::Launch;
 use crate::lower::{Lack, lower};
 use crate::machine::{Batch, Log, Status, World};
 use crate::memory::{Memory, OutOfMemory};
 use crate::report::{Position, Report, Stopped, rank};
+use deadlock::DeadlockDetector;
 use threads::Attempt;
 
 /// The memory of the batches that have yielded. Past it, no further one starts until one of them ends.
 const MAX_RESIDENT_BYTES: u64 = 256 << 20;
+/// The memory in which the race detector remembers accesses.
+pub const MAX_HISTORY_BYTES: u64 = 2 << 30;
 
 /// An entry point that is ready to run.
 pub struct Executable {
@@ -62,20 +67,18 @@ impl Executable {
         memory.declare(&code.program_variables)?;
         let buffers = memory.all();
         let mut world = World {
-            buffers: &buffers,
-            marks: None,
-            is_order_dependent: false,
-            is_stalled: false,
             log: Log::new(control.room_for_values, control.room_for_prints),
-            deadline: control.deadline,
             watched_byte: control
                 .watched_byte
                 .map(|(buffer, byte)| (code.program_variables.len() + buffer, byte)),
+            ..World::new(&buffers, control.deadline, MAX_HISTORY_BYTES)
         };
         let mut run =
             Run { code, control, resident: VecDeque::new(), idle: None, started: 0, finished_groups: 0 };
         let stopped = run.finish(&mut world)?;
-        Ok(Report { stopped, ..world.log.report })
+        let report = world.log.report;
+        let findings = causes::join(report.findings);
+        Ok(Report { stopped, findings, is_history_incomplete: world.room.has_run_out, ..report })
     }
 }
 
@@ -92,7 +95,7 @@ struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    /// Returns `Some` if the deadline comes first.
+    /// Returns `Some` if the deadline or a deadlock comes first.
     fn finish(&mut self, world: &mut World<'r>) -> Result<Option<Stopped>, OutOfMemory> {
         let grid = self.code.grid;
         let most_resident = (MAX_RESIDENT_BYTES / Batch::bytes(self.code)).max(2);
@@ -100,6 +103,7 @@ impl<'r> Run<'r> {
         let began = Instant::now();
         // How many batches in a row have yielded with memory unchanged.
         let mut quiet_turns = 0;
+        let mut deadlock = DeadlockDetector::default();
         loop {
             if self.resident.is_empty() {
                 if self.started == grid.batch_count() {
@@ -110,7 +114,7 @@ impl<'r> Run<'r> {
                     && threads::would_pay(self.code, world.buffers, self.started, began.elapsed())
                 {
                     may_use_threads = false;
-                    match threads::attempt(self.code, world.buffers, self.started, self.control) {
+                    match threads::attempt(self.code, world, self.started, self.control) {
                         Attempt::Finished => return Ok(None),
                         Attempt::Stopped { positions, finished_groups } => {
                             return Ok(Some(self.stopped(positions, finished_groups)));
@@ -118,7 +122,7 @@ impl<'r> Run<'r> {
                         Attempt::Undone => {}
                     }
                 }
-                self.start_batch()?;
+                self.start_batch(world)?;
             }
             match self.resident[0].run(world) {
                 Status::Paused => {}
@@ -132,15 +136,21 @@ impl<'r> Run<'r> {
                     self.resident.rotate_left(1);
                     if self.started < grid.batch_count() && (self.resident.len() as u64) < most_resident {
                         quiet_turns = 0;
-                        self.start_batch()?;
+                        self.start_batch(world)?;
+                    }
+                    // Workgroups that have not started might yet let the others go on.
+                    if self.code.detectors.deadlocks
+                        && self.started == grid.batch_count()
+                        && deadlock.is_certain(&mut self.resident, quiet_turns)
+                    {
+                        return Ok(Some(Stopped { is_deadlock: true, ..self.stopped_now() }));
                     }
                 }
             }
             world.is_stalled = quiet_turns >= self.resident.len().max(1);
             let has_ended = self.finished_groups == u64::from(grid.group_count());
             if !has_ended && self.control.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                let positions = self.resident.iter().flat_map(Batch::positions).collect();
-                return Ok(Some(self.stopped(positions, self.finished_groups)));
+                return Ok(Some(self.stopped_now()));
             }
             if let Some(progress) = self.control.progress {
                 progress(self.finished_groups, grid.group_count().into());
@@ -148,12 +158,16 @@ impl<'r> Run<'r> {
         }
     }
 
-    fn start_batch(&mut self) -> Result<(), OutOfMemory> {
+    fn start_batch(&mut self, world: &mut World<'r>) -> Result<(), OutOfMemory> {
         let mut batch = self.idle.take().map_or_else(|| Batch::new(self.code), Ok)?;
-        batch.start(self.started);
+        batch.start(self.started, world);
         self.started += 1;
         self.resident.push_front(batch);
         Ok(())
+    }
+
+    fn stopped_now(&self) -> Stopped {
+        self.stopped(self.resident.iter().flat_map(Batch::positions).collect(), self.finished_groups)
     }
 
     /// `of_invocations` has a position for each invocation.
@@ -168,6 +182,11 @@ impl<'r> Run<'r> {
         positions.sort_by_key(|position| {
             (position.is_waiting, u64::MAX - position.invocations, rank(position.invocation))
         });
-        Stopped { positions, finished_groups, groups: self.code.grid.group_count().into() }
+        Stopped {
+            is_deadlock: false,
+            positions,
+            finished_groups,
+            groups: self.code.grid.group_count().into(),
+        }
     }
 }

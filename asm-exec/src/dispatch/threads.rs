@@ -3,6 +3,9 @@
 //! Each thread takes its batches in rising order, and marks the words that it reads and writes. If no thread has written a
 //! word that another has touched, their order made no difference. An atomic on a buffer is deferred, and takes effect at
 //! the end in the order of the batches. One whose result is used ends the attempt, and so do prints and findings.
+//!
+//! Each thread looks for races among its own batches. Any other race would make the marks meet, since the batches that ran
+//! before the attempt count as one more thread.
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -12,10 +15,10 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{iter, thread};
 
-use super::Control;
+use super::{Control, MAX_HISTORY_BYTES};
 use crate::code::Code;
 use crate::launch::MAX_STATE_BYTES;
-use crate::machine::{Batch, DEFERRED, Deferred, Log, Marks, PAGE, Status, WRITTEN, World};
+use crate::machine::{Batch, DEFERRED, Deferred, Marks, PAGE, READ, Status, WRITTEN, World};
 use crate::memory::zeroed;
 use crate::report::Position;
 
@@ -70,6 +73,8 @@ struct Team<'t> {
     deferred_count: AtomicU64,
     has_failed: AtomicBool,
     deadline: Option<Instant>,
+    /// For each thread.
+    history_bytes: u64,
 }
 
 /// What one thread leaves.
@@ -82,7 +87,8 @@ struct Share<'s> {
 }
 
 /// Runs the batches from `first` on.
-pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Control<'_>) -> Attempt {
+pub fn attempt(code: &Code, world: &World<'_>, first: u32, control: Control<'_>) -> Attempt {
+    let buffers = world.buffers;
     let left = code.grid.batch_count() - first;
     let affordable = MAX_STATE_BYTES / (Batch::bytes(code) + writable_words(code, buffers) as u64);
     let cores = control.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
@@ -100,6 +106,7 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
         deferred_count: 0.into(),
         has_failed: false.into(),
         deadline: control.deadline,
+        history_bytes: MAX_HISTORY_BYTES / u64::from(count),
     };
     let shares: Option<Vec<Share<'_>>> = thread::scope(|scope| {
         let (alive, all_started) = mpsc::channel::<()>();
@@ -133,7 +140,7 @@ pub fn attempt(code: &Code, buffers: &[&[AtomicU32]], first: u32, control: Contr
             positions: shares.into_iter().flat_map(|share| share.positions).collect(),
             finished_groups,
         },
-        Some(shares) if are_independent(&shares, &code.writable) => {
+        Some(shares) if are_independent(&shares, &code.writable) && !meet_history(&shares, world) => {
             let mut batches = Vec::from_iter(shares.into_iter().flat_map(|share| share.deferred));
             batches.sort_by_key(|&(number, _)| number);
             for deferred in batches.iter().flat_map(|(_, deferred)| deferred) {
@@ -173,6 +180,16 @@ fn are_independent(shares: &[Share<'_>], writable: &[usize]) -> bool {
     !has_conflict
 }
 
+/// Whether a thread has written a word that the earlier batches have touched, or has touched one that they have written.
+fn meet_history(shares: &[Share<'_>], earlier: &World<'_>) -> bool {
+    earlier.histories.iter().enumerate().any(|(buffer, history)| {
+        history.touched_words().any(|(word, is_written)| {
+            let harmless = if is_written { 0 } else { READ };
+            shares.iter().any(|share| share.marks[buffer].get(word).is_some_and(|mark| mark & !harmless != 0))
+        })
+    })
+}
+
 impl Team<'_> {
     fn report(&self, progress: Option<&dyn Fn(u64, u64)>) {
         if let Some(progress) = progress {
@@ -194,20 +211,15 @@ impl Team<'_> {
             words[buffer] = zeroed(self.buffers[buffer].len()).ok()?;
         }
         let mut world = World {
-            buffers: self.buffers,
             marks: Some(Marks { words, originals: &self.originals, deferred: Vec::new() }),
-            is_order_dependent: false,
-            is_stalled: false,
-            log: Log::default(),
-            deadline: self.deadline,
-            watched_byte: None,
+            ..World::new(self.buffers, self.deadline, self.history_bytes)
         };
         let mut batch = Batch::new(self.code).ok()?;
         let mut deferred = Vec::new();
         let starts = iter::repeat_with(|| self.next_batch.fetch_add(self.taken_at_once, Relaxed));
         let numbers = starts.flat_map(|start| start..start + self.taken_at_once);
         'batches: for number in numbers.take_while(|&number| number < grid.batch_count()) {
-            batch.start(number);
+            batch.start(number, &mut world);
             let mut status = Status::Paused;
             let mut own = Vec::new();
             while status == Status::Paused {
@@ -224,6 +236,7 @@ impl Team<'_> {
                 if matches!(status, Status::Yielded { .. })
                     || has_too_many
                     || world.is_order_dependent
+                    || world.room.has_run_out
                     || self.has_failed.load(Relaxed)
                 {
                     return None;

@@ -94,6 +94,30 @@ impl Mask {
         words_of(lanes).any(|(word, part)| self.0[word] & part != 0)
     }
 
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    pub fn count_in(&self, lanes: Range<usize>) -> usize {
+        words_of(lanes).map(|(word, part)| (self.0[word] & part).count_ones() as usize).sum()
+    }
+
+    /// Its runs of neighbouring lanes within a range.
+    pub fn ranges_in(&self, lanes: Range<usize>) -> SmallVec<[Range<usize>; 2]> {
+        if self.count_in(lanes.clone()) == lanes.len() {
+            return smallvec![lanes];
+        }
+        let mut ranges = SmallVec::<[Range<usize>; 2]>::new();
+        for lane in lanes.filter(|&lane| self.contains(lane)) {
+            match ranges.last_mut() {
+                Some(last) if last.end == lane => last.end += 1,
+                _ => ranges.push(lane..lane + 1),
+            }
+        }
+        ranges
+    }
+
     pub fn set_range(&mut self, lanes: Range<usize>, is_active: bool) {
         for (word, part) in words_of(lanes) {
             self.0[word] = if is_active { self.0[word] | part } else { self.0[word] & !part };

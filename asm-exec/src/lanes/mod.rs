@@ -172,6 +172,33 @@ impl Registers {
         }
     }
 
+    /// Whether a register has one of these bits in a lane of `mask`.
+    pub fn has_bits(&self, register: Register, bits: u32, mask: &Mask) -> bool {
+        self.differences(register, 0, mask) & bits != 0
+    }
+
+    /// The value that a register has in all lanes of `mask`, if they agree.
+    pub fn common_value(&self, register: Register, mask: &Mask) -> Option<u32> {
+        let first = self.get(register, mask.lanes().next()?);
+        (self.differences(register, first, mask) == 0).then_some(first)
+    }
+
+    /// The bits in which some lane of `mask` differs from a value.
+    fn differences(&self, register: Register, value: u32, mask: &Mask) -> u32 {
+        self.processor.with_vectors(
+            #[inline(always)]
+            move || {
+                let mut found = [0; CHUNK];
+                for (chunk, active) in mask.chunks() {
+                    let values = self.chunk(register, chunk);
+                    let active = expanded(active);
+                    found = from_fn(|lane| found[lane] | (values[lane] ^ value) & active[lane]);
+                }
+                found.iter().fold(0, |all, lane| all | lane)
+            },
+        )
+    }
+
     /// Every lane of a register.
     pub fn all_mut(&mut self, register: Register) -> &mut [u32] {
         let start = register.0 as usize * self.chunk_count;

@@ -10,6 +10,7 @@ use super::pointers::Pointer;
 use super::types::{Leaf, LeafKind, Strides};
 use super::values::{Number, Numbers, Word, words};
 use super::{Lowered, Lowering, Outcome, Refusal, malformed};
+use crate::checks::AccessKind;
 use crate::code::{self, Access, ByteCopy, Operation, Part};
 use crate::lanes::Register;
 use crate::objects::Space;
@@ -37,7 +38,7 @@ pub(super) fn consecutive(scalar: Scalar, count: usize) -> Vec<Leaf> {
 
 impl<'m> Lowering<'m> {
     /// What a leaf is in memory.
-    fn stored_as(&self, leaf: Leaf) -> Scalar {
+    pub(super) fn stored_as(&self, leaf: Leaf) -> Scalar {
         match leaf.kind {
             LeafKind::Scalar(scalar) => scalar,
             LeafKind::Address => Scalar::Int { width: self.modes.address_width, signed: false },
@@ -80,7 +81,13 @@ impl<'m> Lowering<'m> {
         let extent = parts.iter().map(|part| part.offset.saturating_add(part.bytes)).max().unwrap_or(0);
         let are_aligned = parts.iter().all(|part| part.offset % part.bytes == 0);
         let alignment = parts.iter().map(|part| part.bytes).max().filter(|_| are_aligned);
-        Box::new(Access { pointer: self.pointer_in_registers(pointer), parts, extent, alignment })
+        Box::new(Access {
+            pointer: self.pointer_in_registers(pointer),
+            parts,
+            extent,
+            alignment,
+            site: pointer.site,
+        })
     }
 
     fn load_pieces(&mut self, pointer: Pointer, pieces: &[Piece]) -> Lowered<Vec<Word>> {
@@ -130,7 +137,15 @@ impl<'m> Lowering<'m> {
         }
     }
 
+    fn checked_for(&mut self, pointer: Pointer, kind: AccessKind, leaves: &[Leaf]) -> Pointer {
+        let sizes = leaves.iter().map(|&leaf| (leaf.offset, bytes_of(self.stored_as(leaf))));
+        let extent = sizes.clone().map(|(offset, bytes)| offset.saturating_add(bytes.into())).max();
+        let largest = sizes.map(|(_, bytes)| bytes).max();
+        self.checked(pointer, kind, extent.unwrap_or(0), largest.unwrap_or(1))
+    }
+
     pub(super) fn load_leaves(&mut self, pointer: Pointer, leaves: &[Leaf]) -> Lowered<Vec<Word>> {
+        let pointer = self.checked_for(pointer, AccessKind::Read, leaves);
         let pieces = self.pieces(leaves)?;
         let loaded = self.load_pieces(pointer, &pieces)?;
         let mut rest = &loaded[..];
@@ -173,6 +188,7 @@ impl<'m> Lowering<'m> {
     }
 
     pub(super) fn store_leaves(&mut self, pointer: Pointer, leaves: &[Leaf], value: &[Word]) -> Lowered<()> {
+        let pointer = self.checked_for(pointer, AccessKind::Write, leaves);
         let pieces = self.pieces(leaves)?;
         let words = self.stored_words(leaves, value)?;
         self.store_pieces(pointer, &pieces, &words)
@@ -213,6 +229,8 @@ impl<'m> Lowering<'m> {
     /// The numbers are the size of an element, their count, and the strides of the target and of the source.
     pub(super) fn copy_bytes(&mut self, target: Pointer, source: Pointer, numbers: [Number; 4]) {
         let [size, count, target_stride, source_stride] = numbers.map(|number| self.pair(number));
+        let source = self.checked(source, AccessKind::Read, 0, 1);
+        let target = self.checked(target, AccessKind::Write, 0, 1);
         let [to, from] = [target, source].map(|pointer| self.pointer_in_registers(pointer));
         self.emit(Operation::CopyBytes(Box::new(ByteCopy {
             target: to,
@@ -221,6 +239,8 @@ impl<'m> Lowering<'m> {
             count,
             target_stride,
             source_stride,
+            target_site: target.site,
+            source_site: source.site,
         })));
         self.note_write(target);
     }
@@ -233,7 +253,9 @@ impl<'m> Lowering<'m> {
         let whole_words = (0..bytes / 4).map(|word| (4 * word, 4));
         let pieces = Vec::from_iter(whole_words.chain((bytes / 4 * 4..bytes).map(|offset| (offset, 1))));
         self.spend(pieces.len())?;
+        let source = self.checked(source, AccessKind::Read, bytes, 1);
         let words = self.load_pieces(source, &pieces)?;
+        let target = self.checked(target, AccessKind::Write, bytes, 1);
         self.store_pieces(target, &pieces, &words)
     }
 
@@ -242,7 +264,7 @@ impl<'m> Lowering<'m> {
         match operands.opcode {
             op::Variable | op::UntypedVariableKHR => return self.variable(operands.instruction).map(Some),
             op::Load => {
-                let pointer = self.pointer(operands.at(0)?)?;
+                let pointer = self.accessed(operands, 0)?;
                 let is_volatile = self.modes.has_volatile
                     || operands.instruction.mask::<MemoryAccess>().has(MemoryAccess::Volatile);
                 if is_volatile
@@ -256,18 +278,19 @@ impl<'m> Lowering<'m> {
                             | Generic
                     )
                 {
+                    self.allow_preemption();
                     self.emit(Operation::Poll { is_of_buffer: pointer.class != Workgroup });
                 }
                 return self.load(pointer, operands.result_type()?).map(Some);
             }
             op::Store => {
-                let pointer = self.pointer(operands.at(0)?)?;
+                let pointer = self.accessed(operands, 0)?;
                 let value = self.value(operands.id(1)?)?;
                 self.store(pointer, self.type_of(operands.id(1)?)?, &value)?;
             }
             op::CopyMemory => {
-                let mut target = self.pointer(operands.at(0)?)?;
-                let source = self.pointer(operands.at(1)?)?;
+                let mut target = self.accessed(operands, 0)?;
+                let source = self.accessed(operands, 1)?;
                 // A copy is one access, so with a bad index on either side it does nothing.
                 target.blame =
                     self.select(source.blame, Word::Constant(code::Pointer::SKIPPED), target.blame);
@@ -275,12 +298,13 @@ impl<'m> Lowering<'m> {
                 self.store(target, target.pointee.or(source.pointee).ok_or_else(malformed)?, &value)?;
             }
             op::CopyMemorySized => {
-                let target = self.pointer(operands.at(0)?)?;
-                let source = self.pointer(operands.at(1)?)?;
+                let target = self.accessed(operands, 0)?;
+                let source = self.accessed(operands, 1)?;
                 let size = self.number(operands.id(2)?)?;
                 self.copy_sized(target, source, size)?;
             }
-            op::Nop | op::LifetimeStart | op::LifetimeStop | op::AssumeTrueKHR | op::UntypedPrefetchKHR => {}
+            op::LifetimeStart | op::LifetimeStop => self.end_lifetime(operands)?,
+            op::Nop | op::AssumeTrueKHR | op::UntypedPrefetchKHR => {}
             _ => return Ok(None),
         }
         Ok(Some(Vec::new()))

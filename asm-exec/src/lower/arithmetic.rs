@@ -3,8 +3,8 @@
 use super::operands::Operands;
 use super::values::{Numbers, Word, words};
 use super::{Lowered, Lowering, Outcome, malformed};
-use crate::math::Function;
 use crate::math::integers::{self, IntegerType, known};
+use crate::math::{Function, Spread};
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::number::Scalar;
 
@@ -63,9 +63,10 @@ impl<'m> Lowering<'m> {
             (op::BitFieldInsert, _) => Some(integers::insert_field(width)),
             (op::BitFieldSExtract, _) => Some(integers::extract_field(signed)),
             (op::BitFieldUExtract, _) => Some(integers::extract_field(unsigned)),
-            (op::BitReverse, _) => {
-                Some(Function::per_lane(width, move |[bits]| bits.reverse_bits() >> (64 - width)))
-            }
+            (op::BitReverse, _) => Some(
+                Function::per_lane(width, move |[bits]| bits.reverse_bits() >> (64 - width))
+                    .spreading(Spread::Bitwise(1)),
+            ),
             (op::BitCount, _) => {
                 Some(integers::count_ones(self.types.scalar(operands.result_type()?)?.width()))
             }

@@ -1,12 +1,13 @@
-//! Atomics, barriers and asynchronous copies. Every access takes effect at once, so memory semantics ask for nothing more.
+//! Atomics, barriers and asynchronous copies. Every access takes effect at once, so memory semantics matter only to the race detector.
 
 use super::operands::Operands;
 use super::types::group_scope;
 use super::values::{Number, Word, words};
 use super::{Lowered, Lowering, Outcome, malformed};
+use crate::checks::AccessKind;
 use crate::code::{Access, Atomic, Flow, GroupScope, Operation};
-use crate::math::Function;
 use crate::math::integers::{IntegerType, known};
+use crate::math::{Function, Spread};
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::Scalar;
@@ -21,19 +22,27 @@ impl<'m> Lowering<'m> {
     /// A subgroup runs in lockstep, so it waits only for those that a spin has parted from it.
     pub(super) fn wait_for_group(&mut self, scope: GroupScope) {
         if scope == GroupScope::Workgroup {
-            return self.emit(Operation::Flow(Flow::Barrier));
+            self.check_together(scope, false);
+            self.emit(Operation::Flow(Flow::Barrier));
+        } else {
+            self.observes_convergence = true;
+            self.emit(Operation::Flow(Flow::Meet));
+            self.emit(Operation::AwaitSleepers);
         }
-        self.observes_convergence = true;
-        self.emit(Operation::Flow(Flow::Meet));
-        self.emit(Operation::AwaitSleepers);
+        self.check_together(scope, true);
     }
 
     pub(super) fn synchronization(&mut self, operands: &Operands<'m>) -> Outcome {
         Ok(Some(match operands.opcode {
-            op::MemoryBarrier => Vec::new(),
+            op::MemoryBarrier => {
+                self.order_memory(operands, None)?;
+                Vec::new()
+            }
             op::ControlBarrier | op::GroupWaitEvents => {
                 let scope = self.scope_of(operands)?;
                 self.wait_for_group(scope);
+                self.order_memory(operands, Some(scope))?;
+                self.allow_preemption();
                 Vec::new()
             }
             op::GroupAsyncCopy | op::UntypedGroupAsyncCopyKHR => self.async_copy(operands)?,
@@ -50,8 +59,8 @@ impl<'m> Lowering<'m> {
     /// The first invocation of the group does the whole copy at once. Returns the event.
     fn async_copy(&mut self, operands: &Operands<'m>) -> Lowered<Vec<Word>> {
         let scope = self.scope_of(operands)?;
-        let target = self.pointer(operands.at(1)?)?;
-        let source = self.pointer(operands.at(2)?)?;
+        let target = self.accessed(operands, 1)?;
+        let source = self.accessed(operands, 2)?;
         let mut numbers = (3..6).map(|position| self.number(operands.id(position)?));
         let mut next = || numbers.next().ok_or_else(malformed)?;
         let [size, count, stride] = if operands.opcode == op::GroupAsyncCopy {
@@ -80,7 +89,7 @@ impl<'m> Lowering<'m> {
 
     fn atomic(&mut self, operands: &Operands<'m>) -> Lowered<Vec<Word>> {
         let opcode = operands.opcode;
-        let pointer = self.pointer(operands.at(0)?)?;
+        let pointer = self.accessed(operands, 0)?;
         let compares = matches!(opcode, op::AtomicCompareExchange | op::AtomicCompareExchangeWeak);
         let first_value = if compares { 4 } else { 3 };
         let mut values = [Number::ZERO; 2];
@@ -100,7 +109,7 @@ impl<'m> Lowering<'m> {
             _ if width < 8 => return Err(malformed()),
             op::AtomicLoad => None,
             op::AtomicStore | op::AtomicExchange | op::AtomicFlagTestAndSet | op::AtomicFlagClear => {
-                Some(Function::per_lane(width, |[_, new]| new))
+                Some(Function::per_lane(width, |[_, new]| new).spreading(Spread::Bitwise(2)))
             }
             op::AtomicCompareExchange | op::AtomicCompareExchangeWeak => Some(Function::per_lane(
                 width,
@@ -123,14 +132,25 @@ impl<'m> Lowering<'m> {
         let (result, old) = self.new_number(width);
         let values = values.map(|value| self.pair(value));
         let extent = width / 8;
+        let kind = match opcode {
+            op::AtomicLoad => AccessKind::AtomicRead,
+            op::AtomicStore | op::AtomicFlagClear => AccessKind::AtomicWrite,
+            _ => AccessKind::AtomicUpdate,
+        };
+        self.allow_preemption();
+        self.check_pointer(pointer, kind.writes(), extent.into(), extent);
+        let unequal_site =
+            if compares { self.atomic_site(operands, pointer, AccessKind::AtomicRead, 3)? } else { None };
         let access = Access {
+            site: self.atomic_site(operands, pointer, kind, 2)?,
             pointer: self.pointer_in_registers(pointer),
             parts: Vec::new(),
             extent,
             alignment: Some(extent),
         };
         let is_result_used = compares || operands.instruction.result().is_some_and(|id| self.is_used(id));
-        let atomic = Atomic { access, update, operands: values, result, is_result_used };
+        let atomic = Atomic { access, update, operands: values, result, is_result_used, unequal_site };
+        self.checking.tables.uses_atomic_results |= is_result_used;
         self.emit(Operation::Atomic(Box::new(atomic)));
         self.note_write(pointer);
         self.needs_one_thread |=

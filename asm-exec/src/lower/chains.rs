@@ -193,7 +193,7 @@ impl<'m> Lowering<'m> {
     /// and a union into an index past a vector. Any other index of a kernel is still a mistake in its source.
     fn is_bounded_by_object(&self, list: List, starts_its_holder: bool) -> bool {
         let may_be_a_cast = starts_its_holder || list.count == 1 || matches!(list.kind, ListKind::Vector);
-        self.modes.is_kernel && (may_be_a_cast || !self.launch.checks_bounds)
+        self.modes.is_kernel && (may_be_a_cast || !self.launch.detectors.bounds)
     }
 
     pub(super) fn access_chain(&mut self, operands: &Operands<'m>) -> Lowered<Pointer> {
@@ -218,6 +218,8 @@ impl<'m> Lowering<'m> {
                     let member = self.constant(index.id)?;
                     ends_block = (ends_block || self.types.is_buffer(reached, class))
                         && member.wrapping_add(1) == members.len() as u64;
+                    let read_only = &mut pointer.provenance.read_only;
+                    *read_only = read_only.or(self.read_only_member(reached, member));
                     let offset;
                     (reached, offset, pointer.strides) = self.types.member_layout(reached, class, member)?;
                     displacement = displacement.wrapping_add(offset);
@@ -256,11 +258,14 @@ impl<'m> Lowering<'m> {
                     ..pointer
                 };
             } else {
+                if class == StorageClass::PushConstant && noun == "an array" {
+                    self.check_push_constant_index(index)?;
+                }
                 let (stride, strides) = self.types.element_layout(reached, class, pointer.strides)?;
                 let last_size = self.types.end_of_data(element, class, strides)?.min(stride);
                 let length = match count {
                     // Without checks, what ends a block also reaches the rest of its buffer, as it does on a driver.
-                    Some(count) if ends_block && !self.launch.checks_bounds => {
+                    Some(count) if ends_block && !self.launch.detectors.bounds => {
                         let room = self.runtime_length(pointer, displacement, stride, last_size);
                         self.compute(&IntegerType::unsigned(32).maximum(), &[count, room].map(Number::from))
                             .low

@@ -7,6 +7,7 @@ use super::operands::Operands;
 use super::types::{Form, List, ListKind};
 use super::values::{Number, Word, words};
 use super::{Lowered, Lowering, Outcome, malformed};
+use crate::math::{Function, Spread};
 use crate::objects::NULL;
 use spirv_asm_core::grammar::{StorageClass, op};
 use spirv_asm_core::id::Id;
@@ -93,16 +94,24 @@ impl<'m> Lowering<'m> {
                 )
             }
             op::ConstantTrue | op::SpecConstantTrue => vec![Word::Constant(1)],
-            op::ConstantFalse | op::SpecConstantFalse | op::ConstantNull | op::Undef | op::PoisonKHR => {
+            op::ConstantFalse | op::SpecConstantFalse | op::ConstantNull => {
                 vec![Word::ZERO; self.types.word_count(operands.result_type()?)?]
             }
+            op::Undef | op::PoisonKHR => self.undef(operands)?,
             op::ConstantComposite
             | op::SpecConstantComposite
             | op::CompositeConstruct
             | op::CompositeConstructReplicateEXT
             | op::ConstantCompositeReplicateEXT
             | op::SpecConstantCompositeReplicateEXT => self.construct(operands)?,
-            op::CopyObject | op::CopyLogical | op::ExpectKHR | op::FreezeKHR | op::ArithmeticFenceEXT => {
+            op::FreezeKHR => {
+                let freeze = Function::vectorized(|[word]: [u32; 1]| word).spreading(Spread::Nowhere);
+                self.value(operands.id(0)?)?
+                    .iter()
+                    .map(|&word| self.compute(&freeze, &[word.into()]).low)
+                    .collect()
+            }
+            op::CopyObject | op::CopyLogical | op::ExpectKHR | op::ArithmeticFenceEXT => {
                 self.value(operands.id(0)?)?.to_vec()
             }
             op::CompositeExtract => {
@@ -119,11 +128,22 @@ impl<'m> Lowering<'m> {
             }
             op::VectorShuffle => {
                 let mut both = self.numbers(operands.id(0)?)?;
+                // Clang widens a vector of three to store it, and the fourth component then goes to its padding.
+                let is_widening =
+                    self.modes.is_kernel && both.parts.len() == 3 && operands.integers().take(3).eq(0..3);
                 both.parts.extend(self.numbers(operands.id(1)?)?.parts);
-                let chosen = operands
-                    .integers()
-                    .map(|index| both.parts.get(index as usize).copied().unwrap_or(Number::ZERO));
-                words(both.width(), &Vec::from_iter(chosen))
+                let mut chosen = Vec::new();
+                for index in operands.integers() {
+                    chosen.push(match both.parts.get(index as usize) {
+                        Some(&part) => part,
+                        None if is_widening => Number::ZERO,
+                        None => {
+                            let word = self.missing_component(operands, both.width());
+                            Number { low: word, high: word }
+                        }
+                    });
+                }
+                words(both.width(), &chosen)
             }
             op::Transpose => {
                 let matrix = self.matrix(operands.id(0)?)?;

@@ -5,7 +5,7 @@ use super::values::{Number, Numbers, words};
 use super::{Lowered, Lowering, Outcome, malformed};
 use crate::math::integers::IntegerType;
 use crate::math::rounding::FloatType;
-use crate::math::{Function, conversions};
+use crate::math::{Function, Spread, conversions};
 use spirv_asm_core::grammar::{Decoration, FPRoundingMode, op};
 use spirv_asm_core::number::low_bits;
 use spirv_asm_ir::AppliedDecoration;
@@ -33,7 +33,8 @@ impl<'m> Lowering<'m> {
         let [from, to] = [own, width].map(|width| width.min(32));
         let mut results = Vec::new();
         if from <= to {
-            let join = Function::vectorized(move |[high, low]: [u32; 2]| high << (from % 32) | low);
+            let join = Function::vectorized(move |[high, low]: [u32; 2]| high << (from % 32) | low)
+                .spreading(Spread::Bitwise(2));
             for group in pieces.chunks((to / from) as usize) {
                 results.push(self.fold(&join, &Vec::from_iter(group.iter().rev().copied())));
             }
@@ -45,7 +46,8 @@ impl<'m> Lowering<'m> {
             {
                 results.push(
                     self.compute(
-                        &Function::vectorized(move |[bits]: [u32; 1]| bits >> shift & mask),
+                        &Function::vectorized(move |[bits]: [u32; 1]| bits >> shift & mask)
+                            .spreading(Spread::Bitwise(1)),
                         &[piece],
                     ),
                 );

@@ -17,7 +17,7 @@ use spirv_asm_core::number::{Scalar, low_bits};
 type Product = Box<dyn Fn([&[u64]; 3], &mut [u64]) + Send + Sync>;
 
 impl<'m> Lowering<'m> {
-    fn shape(&self, type_id: Id) -> Lowered<CooperativeShape> {
+    pub(super) fn shape(&self, type_id: Id) -> Lowered<CooperativeShape> {
         if let ListKind::Cooperative(shape) = self.types.list(type_id)?.kind {
             Ok(shape)
         } else {
@@ -63,7 +63,11 @@ impl<'m> Lowering<'m> {
         position: usize,
     ) -> Lowered<Vec<Pointer>> {
         let CooperativeShape { rows, columns, scope, holders } = self.shape(matrix_type)?;
-        let start = self.pointer(operands.at(0)?)?;
+        let mut start = self.accessed(operands, 0)?;
+        // An `Aligned` is that of the matrix, and not of each element.
+        if let Some(usage) = &mut start.usage {
+            usage.alignment = None;
+        }
         let is_row_major =
             match CooperativeMatrixLayout::from_word(self.constant(operands.id(position)?)? as u32) {
                 Some(CooperativeMatrixLayout::RowMajorKHR) => true,
@@ -123,7 +127,7 @@ impl<'m> Lowering<'m> {
         };
         Ok(words(
             scalars[3].width(),
-            &self.collective(result.scope, &all, (count, scalars[3].width()), function),
+            &self.collective(result.scope, &all, (count, scalars[3].width()), None, function),
         ))
     }
 

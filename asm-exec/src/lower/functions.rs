@@ -12,6 +12,7 @@ use super::order::{Layout, Node};
 use super::values::Word;
 use super::{Lowered, Lowering, Outcome, malformed, refuse};
 use crate::code::{Edge, Flow, Label, Move, Operation};
+use crate::finding::Forbidden;
 use spirv_asm_core::grammar::{Decoration, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::lookup::DenseMap;
@@ -178,6 +179,12 @@ impl<'m> Lowering<'m> {
         self.current = module.outline().functions[function].definition().ok_or_else(malformed)?;
         let parameters =
             Vec::from_iter(self.parameters(function).into_iter().map(|id| (id, self.values[id].clone())));
+        self.start_alias_group(function);
+        // Only a kernel's pointer to a variable can outlive its function.
+        let can_dangle =
+            self.launch.detectors.undefined_behavior && self.modes.is_kernel && function != self.entry;
+        self.checking.is_alive = can_dangle.then(|| self.new_registers(1));
+        self.set_alive(true)?;
         self.copy_parameters_by_value(function)?;
         let preamble = mem::take(&mut self.block).operations;
         let start = self.start_of(function)?;
@@ -204,6 +211,11 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
+    fn set_alive(&mut self, is_alive: bool) -> Lowered<()> {
+        let Some(register) = self.checking.is_alive else { return Ok(()) };
+        self.copy(&[Word::Constant(is_alive.into())], &[Word::Register(register)])
+    }
+
     fn lower_block(&mut self, body: &Body, block: BlockIndex) -> Lowered<()> {
         let code = &self.module.outline().functions[body.function].blocks[block];
         for handle in code.label.iter().chain(&code.body).copied() {
@@ -218,6 +230,9 @@ impl<'m> Lowering<'m> {
         }
         self.current = code.terminator.ok_or_else(malformed)?;
         let flow = self.terminator(body, block, self.module.get(self.current))?;
+        if let Flow::Return = flow {
+            self.set_alive(false)?;
+        }
         self.emit(Operation::Flow(flow));
         Ok(())
     }
@@ -254,7 +269,10 @@ impl<'m> Lowering<'m> {
                 self.copy(&value, &self.callees[&body.function].result.clone())?;
                 Flow::Return
             }
-            op::Unreachable => Flow::Exit,
+            op::Unreachable => {
+                self.forbid(Word::Constant(1), Forbidden::Unreachable);
+                Flow::Exit
+            }
             _ => return refuse(format!("`{}`", instruction.name())),
         })
     }

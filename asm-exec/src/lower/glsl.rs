@@ -51,8 +51,8 @@ impl<'m> Lowering<'m> {
         operands: &Operands<'m>,
         functions: impl FnOnce(u32) -> [Function; 2],
     ) -> Lowered<Vec<Word>> {
-        let (&last, values) = operands.ids.split_last().ok_or_else(malformed)?;
-        let pointer = self.pointer(last)?;
+        let (_, values) = operands.ids.split_last().ok_or_else(malformed)?;
+        let pointer = self.accessed(operands, values.len())?;
         let declared_width =
             pointer.pointee.map(|pointee| self.types.scalar(pointee)).transpose()?.map(Scalar::width);
         let [returned, stored] = functions(declared_width.unwrap_or(32));

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::operands::Operands;
 use super::values::{Number, Numbers, Word, words};
-use super::{Lowered, Lowering, Outcome, malformed};
+use super::{Lowered, Lowering, Outcome, malformed, refuse};
 use crate::code::{Collective, Group, GroupScope, Operation};
+use crate::finding::Forbidden;
 use crate::math::Function;
 use crate::math::integers::{IntegerType, known};
 use spirv_asm_core::grammar::{GroupOperation, Opcode, op};
@@ -79,22 +80,25 @@ fn counted_by(operation: GroupOperation, own: usize) -> u128 {
 }
 
 impl<'m> Lowering<'m> {
-    /// Returns `count` results of this width.
+    /// Returns `count` results of this width. `why_undefined` is for the invocations that the function leaves without them.
     pub(super) fn collective(
         &mut self,
         scope: GroupScope,
         operands: &[Number],
         (count, width): (usize, u32),
+        why_undefined: Option<&'static str>,
         function: impl Fn(&mut Group) + Send + Sync + 'static,
     ) -> Vec<Number> {
         self.wait_for_group(scope);
         let operands = operands.iter().map(|&operand| self.pair(operand)).collect();
         let (results, numbers) = (0..count).map(|_| self.new_number(width)).unzip();
+        let undefined = why_undefined.and_then(|why| self.undefined_number(width, why));
         self.emit(Operation::Collective(Box::new(Collective {
             scope,
             operands,
             results,
             function: Arc::new(function),
+            undefined,
         })));
         numbers
     }
@@ -137,12 +141,15 @@ impl<'m> Lowering<'m> {
         }
         let has_scope = operands.instruction.scopes().next().is_some();
         let scope = if has_scope { self.scope_of(operands)? } else { GroupScope::Subgroup };
+        if operands.instruction.name().contains("Quad") && (self.modes.subgroup_size as usize) < QUAD {
+            return refuse(format!("a quad operation in subgroups of fewer than {QUAD} invocations"));
+        }
         let arguments = operands.ids.iter().skip(has_scope.into()).map(|operand| self.numbers(operand.id));
         let Ok(arguments) = arguments.collect::<Lowered<Vec<_>>>() else { return Ok(None) };
         let Some((value, rest)) = arguments.split_first() else {
             let elect = |group: &mut Group| group.give(0, |group, own| (own == group.active[0]).into());
             return Ok((opcode == op::GroupNonUniformElect)
-                .then(|| words(1, &self.collective(scope, &[], (1, 1), elect))));
+                .then(|| words(1, &self.collective(scope, &[], (1, 1), None, elect))));
         };
         let extra = Vec::from_iter(rest.iter().flat_map(|numbers| &numbers.parts).copied());
         let operation = operands.instruction.enumerant().unwrap_or(GroupOperation::Reduce);
@@ -173,7 +180,10 @@ impl<'m> Lowering<'m> {
                         group.give(word, |_, _| (votes >> (32 * word)) as u64);
                     }
                 };
-                Ok(Some(words(32, &self.collective(scope, &[value.first()], (BALLOT_WORDS, 32), function))))
+                Ok(Some(words(
+                    32,
+                    &self.collective(scope, &[value.first()], (BALLOT_WORDS, 32), None, function),
+                )))
             }
             _ => self.ballot_query(scope, operands, operation, &[&value.parts[..], &extra].concat()),
         }
@@ -197,6 +207,10 @@ impl<'m> Lowering<'m> {
             (_, [_, _, _, _]) => (None, extra),
             _ => return Err(malformed()),
         };
+        let group_size = if scope == GroupScope::Subgroup { self.modes.subgroup_size } else { u32::MAX };
+        if operation == GroupOperation::ClusteredReduce && cluster > Some(group_size.into()) {
+            self.forbid(Word::Constant(1), Forbidden::LargeCluster);
+        }
         let mut results = Vec::new();
         for &part in &value.parts {
             let function = function.clone();
@@ -204,6 +218,7 @@ impl<'m> Lowering<'m> {
                 scope,
                 &[&[part], partition].concat(),
                 (1, value.width()),
+                None,
                 move |group| match cluster {
                     Some(cluster) => {
                         combine(group, &function, identity, operation, cluster.min(u32::MAX.into()) as usize)
@@ -220,17 +235,16 @@ impl<'m> Lowering<'m> {
         let mut operands =
             Vec::from_iter((0..3).map(|position| extra.get(position).copied().unwrap_or(Number::ZERO)));
         operands.extend(&value.parts);
-        let results = self.collective(scope, &operands, (count, value.width()), move |group| {
+        let why = "the value of an invocation that is inactive or outside the group is undefined";
+        let source_for = move |group: &Group, own: usize| {
+            let parameters = [0, 1, 2].map(|position| group.operand(position, own).min(u32::MAX.into()));
+            source(group, own as u64, parameters).try_into().unwrap_or(usize::MAX)
+        };
+        let results = self.collective(scope, &operands, (count, value.width()), Some(why), move |group| {
             for part in 0..count {
-                group.give(part, |group, own| {
-                    let parameters =
-                        [0, 1, 2].map(|position| group.operand(position, own).min(u32::MAX.into()));
-                    group.operand(
-                        3 + part,
-                        source(group, own as u64, parameters).try_into().unwrap_or(usize::MAX),
-                    )
-                });
+                group.give(part, |group, own| group.operand(3 + part, source_for(group, own)));
             }
+            group.leave_undefined(|group, own| group.active.binary_search(&source_for(group, own)).is_err());
         });
         words(value.width(), &results)
     }
@@ -249,6 +263,7 @@ impl<'m> Lowering<'m> {
             scope,
             &value.parts,
             (if gives_ballot { BALLOT_WORDS } else { 1 }, 32),
+            None,
             move |group| {
                 if !gives_ballot {
                     let are_equal =
@@ -294,7 +309,19 @@ impl<'m> Lowering<'m> {
         let values = Vec::from_iter(
             (0..=BALLOT_WORDS).map(|position| values.get(position).copied().unwrap_or(Number::ZERO)),
         );
-        let results = self.collective(scope, &values, (1, width), move |group| {
+        let opcode = operands.opcode;
+        let why = match opcode {
+            op::GroupNonUniformBallotBitExtract => "a bit beyond the subgroup is undefined",
+            _ => "this is undefined for a ballot without any bit",
+        };
+        let results = self.collective(scope, &values, (1, width), Some(why), move |group| {
+            group.leave_undefined(|group, own| match opcode {
+                op::GroupNonUniformBallotBitExtract => group.operand(BALLOT_WORDS, own) >= group.size as u64,
+                op::GroupNonUniformBallotFindLSB | op::GroupNonUniformBallotFindMSB => {
+                    ballot_of(group, 0, own) == 0
+                }
+                _ => false,
+            });
             group.give(0, |group, own| {
                 low_bits(
                     query(ballot_of(group, 0, own), own, group.operand(BALLOT_WORDS, own), operation),
@@ -324,7 +351,11 @@ fn source_of(opcode: Opcode, [width, height, _]: [u32; 3]) -> Option<Source> {
         op::GroupNonUniformShuffleUp => Box::new(|_, own, [delta, ..]| own.wrapping_sub(delta)),
         op::GroupNonUniformShuffleDown => Box::new(|_, own, [delta, ..]| own + delta),
         op::GroupNonUniformQuadBroadcast => {
-            Box::new(|_, own, [index, ..]| own - own % QUAD as u64 + index % QUAD as u64)
+            Box::new(
+                |_, own, [index, ..]| {
+                    if index < QUAD as u64 { own - own % QUAD as u64 + index } else { u64::MAX }
+                },
+            )
         }
         op::GroupNonUniformQuadSwap => Box::new(|_, own, [direction, ..]| own ^ (direction + 1)),
         op::GroupNonUniformRotateKHR => Box::new(|group, own, [delta, cluster, _]| {

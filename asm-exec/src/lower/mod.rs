@@ -4,6 +4,8 @@
 //! operation on constants is done here. `functions` lowers the blocks, in the layout of `order`, and passes each instruction to the
 //! module for its kind. A global is lowered at its first use, into the prologue that runs before the entry point (`variables`).
 //!
+//! `checks` adds what the detectors need.
+//!
 //! Nothing here trusts the module's types: what does not fit is refused, and never reaches the machine.
 
 mod access;
@@ -11,6 +13,7 @@ mod arithmetic;
 mod atomics;
 mod built_ins;
 mod chains;
+mod checks;
 mod composites;
 mod conversions;
 mod cooperative;
@@ -39,7 +42,8 @@ use crate::code::{Code, Flow, Grid, IndexSite, Label, Operation, ProgramVariable
 use crate::lanes::{CHUNK, Register};
 use crate::launch::{Launch, MAX_STATE_BYTES};
 use crate::machine::Batch;
-use crate::objects::Objects;
+use crate::objects::{Object, Objects, Space};
+use checks::Checking;
 use functions::Callee;
 use spirv_asm_core::grammar::Set;
 use spirv_asm_core::id::Id;
@@ -111,6 +115,7 @@ struct Lowering<'m> {
     /// The words of all values and accesses so far. It bounds the cost.
     spent_words: u64,
 
+    entry: FunctionIndex,
     callees: HashMap<FunctionIndex, Callee>,
     /// The functions that have been called and not lowered.
     pending: Vec<FunctionIndex>,
@@ -127,12 +132,16 @@ struct Lowering<'m> {
     workgroup_bytes: u32,
     observes_convergence: bool,
     needs_one_thread: bool,
+    checking: Checking,
 }
 
 pub(crate) fn lower(launch: Launch<'_>) -> Result<Code, Lack> {
     let module = launch.module;
     let modes = Modes::of(launch)?;
     let types = Types::of(launch, &modes);
+    let named = module.get(launch.entry_point).entry_function();
+    let entry = named.and_then(|named| module.outline().function_named(module, named.id));
+    let entry = entry.ok_or_else(|| Lack { what: malformed().0, instruction: launch.entry_point })?;
     let mut probes = HashMap::<_, Vec<_>>::default();
     for (position, probe) in launch.probes.iter().enumerate() {
         probes.entry(probe.after).or_default().push(position);
@@ -154,6 +163,7 @@ pub(crate) fn lower(launch: Launch<'_>) -> Result<Code, Lack> {
         constants: HashMap::from_iter([(0, Register::ZERO)]),
         register_count: Register::FIRST_FREE.0,
         spent_words: 0,
+        entry,
         callees: HashMap::default(),
         pending: Vec::new(),
         probes,
@@ -165,7 +175,8 @@ pub(crate) fn lower(launch: Launch<'_>) -> Result<Code, Lack> {
         private_words: 0,
         workgroup_bytes: 0,
         observes_convergence: false,
-        needs_one_thread: !launch.probes.is_empty(),
+        needs_one_thread: !launch.probes.is_empty() || launch.seed != 0,
+        checking: Checking::new(launch),
     };
     match lowering.entry_point() {
         Ok(start) => lowering.finish(start),
@@ -176,16 +187,18 @@ pub(crate) fn lower(launch: Launch<'_>) -> Result<Code, Lack> {
 impl<'m> Lowering<'m> {
     /// Returns the label of the prologue.
     fn entry_point(&mut self) -> Lowered<Label> {
-        let declaration = self.module.get(self.launch.entry_point);
-        let function = self.function_named(declaration.entry_function().ok_or_else(malformed)?.id)?;
+        let function = self.entry;
         self.find_callees(function)?;
+        self.checking.needs_constants = true;
         self.declare_program_memory()?;
+        self.checking.needs_constants = false;
         let entry = self.in_prologue(|this| this.pass_arguments(function))?;
         while let Some(function) = self.pending.pop() {
             self.function(function)?;
         }
-        self.current = declaration.handle;
+        self.current = self.launch.entry_point;
         self.block = std::mem::take(&mut self.prologue);
+        self.allow_preemption();
         self.emit(Operation::Flow(Flow::Call(entry)));
         self.emit(Operation::Flow(Flow::Exit));
         let start = self.new_label();
@@ -216,7 +229,11 @@ impl<'m> Lowering<'m> {
         for operation in &operations {
             work_before.push(work_before[work_before.len() - 1] + operation.work());
         }
+        let buffer_of =
+            |object: &Object| if let Space::Buffer(buffer) = object.space { buffer + 1 } else { 0 };
+        let buffer_count = self.objects.all().iter().map(buffer_of).max().unwrap_or(0);
         let code = Code {
+            tables: self.checking.finish(buffer_count, &self.writable),
             operations,
             origins,
             work_before,
@@ -233,7 +250,8 @@ impl<'m> Lowering<'m> {
             observes_convergence: self.observes_convergence,
             needs_one_thread: self.needs_one_thread,
             logged_invocation: launch.invocation,
-            checks_bounds: launch.checks_bounds,
+            detectors: launch.detectors,
+            seed: launch.seed,
         };
         match Batch::bytes(&code) {
             ..=MAX_STATE_BYTES => Ok(code),
@@ -243,6 +261,13 @@ impl<'m> Lowering<'m> {
 
     fn emit(&mut self, operation: Operation) {
         self.block.operations.push((operation, self.current));
+    }
+
+    /// A seeded order may let other invocations go first here.
+    fn allow_preemption(&mut self) {
+        if self.launch.seed != 0 {
+            self.emit(Operation::Flow(Flow::Preempt));
+        }
     }
 
     fn new_label(&mut self) -> Label {
@@ -290,6 +315,7 @@ impl<'m> Lowering<'m> {
         ];
         for lower in kinds {
             if let Some(words) = lower(self, &operands)? {
+                let words = self.check_instruction(&operands, words)?;
                 return instruction.result().map_or(Ok(()), |id| self.define(id, words));
             }
         }

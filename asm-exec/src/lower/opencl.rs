@@ -9,7 +9,7 @@ use super::{Lowered, Lowering, Outcome, malformed};
 use crate::code::{Operation, Printable};
 use crate::math::integers::{IntegerType, count_ones, known};
 use crate::math::rounding::FloatType;
-use crate::math::{Function, conversions, elementary};
+use crate::math::{Function, Spread, conversions, elementary};
 use spirv_asm_core::grammar::{Enumerant, FPRoundingMode, OpenClStd, op};
 use spirv_asm_core::number::{FloatFormat, Scalar, low_bits};
 
@@ -39,16 +39,22 @@ fn of_integers(instruction: OpenClStd, width: u32) -> Option<Function> {
         }
         s_upsample | u_upsample => {
             Function::per_lane((2 * width).min(64), move |[high, low]| high.unbounded_shl(width) | low)
+                .spreading(Spread::Bitwise(2))
         }
         clz => Function::per_lane(width, move |[x]| x.leading_zeros().saturating_sub(64 - width).into()),
         ctz => Function::per_lane(width, move |[x]| x.trailing_zeros().min(width).into()),
         popcount => count_ones(width),
-        rotate if width == 32 => Function::vectorized(|[x, count]: [u32; 2]| x.rotate_left(count)),
+        rotate if width == 32 => {
+            Function::vectorized(|[x, count]: [u32; 2]| x.rotate_left(count)).spreading(Spread::Bitwise(1))
+        }
         rotate => Function::per_lane(width, move |[x, count]| {
             let count = count as u32 % width;
             x << count | x.unbounded_shr(width - count)
-        }),
-        bitselect => Function::per_lane(width, |[a, b, mask]| a & !mask | b & mask),
+        })
+        .spreading(Spread::Bitwise(1)),
+        bitselect => {
+            Function::per_lane(width, |[a, b, mask]| a & !mask | b & mask).spreading(Spread::Bitwise(3))
+        }
         _ => return None,
     })
 }
@@ -165,7 +171,8 @@ impl<'m> Lowering<'m> {
         let used_bits = count.next_power_of_two().ilog2();
         let pick = Function::of_many(width, count + 1, move |values| {
             values[low_bits(values[count], used_bits) as usize % count]
-        });
+        })
+        .spreading(Spread::Bitwise(count));
         all.push(Number::ZERO);
         let chosen = masks.into_iter().map(|mask| {
             all[count] = mask;
@@ -184,14 +191,15 @@ impl<'m> Lowering<'m> {
         count: usize,
     ) -> Lowered<Pointer> {
         use OpenClStd::*;
-        let is_padded = count == 3 && matches!(instruction, vloada_halfn | vstorea_halfn | vstorea_halfn_r);
+        let is_aligned = matches!(instruction, vloada_halfn | vstorea_halfn | vstorea_halfn_r);
+        let is_padded = count == 3 && is_aligned;
         let offset = self.number(operands.id(position)?)?;
-        let pointer = self.pointer(operands.at(position + 1)?)?;
-        Ok(self.stepped(
-            pointer,
-            offset,
-            (count as u64 + u64::from(is_padded)) * u64::from(stored.width() / 8),
-        ))
+        let stride = (count as u64 + u64::from(is_padded)) * u64::from(stored.width() / 8);
+        let mut pointer = self.accessed(operands, position + 1)?;
+        if let Some(usage) = pointer.usage.as_mut().filter(|_| is_aligned && stride.is_power_of_two()) {
+            usage.alignment = stride.try_into().ok();
+        }
+        Ok(self.stepped(pointer, offset, stride))
     }
 
     fn vector_load(&mut self, instruction: OpenClStd, operands: &Operands<'m>) -> Lowered<Vec<Word>> {

@@ -1,6 +1,7 @@
 //! Pointers: their words, comparisons and casts.
 
 use super::chains::is_access_chain;
+use super::checks::{Provenance, Usage};
 use super::operands::Operands;
 use super::types::{Form, Strides};
 use super::values::{Number, Numbers, Word, words};
@@ -8,7 +9,7 @@ use super::{Lowered, Lowering, Outcome, malformed};
 use crate::code::{self, Operation};
 use crate::math::Function;
 use crate::math::integers::IntegerType;
-use crate::objects::{NULL, Property};
+use crate::objects::{NULL, Property, Space};
 use spirv_asm_core::grammar::{Mask, MemorySemantics, StorageClass, op};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::{Scalar, sign_extended};
@@ -28,6 +29,11 @@ pub(super) struct Pointer {
     pub strides: Strides,
     pub place: Place,
     pub step: Option<Place>,
+    pub provenance: Provenance,
+    /// Set if an instruction of the module reads or writes through it.
+    pub usage: Option<Usage>,
+    /// See [`code::Access::site`].
+    pub site: Option<u32>,
 }
 
 impl<'m> Lowering<'m> {
@@ -43,6 +49,9 @@ impl<'m> Lowering<'m> {
             strides: Strides::default(),
             place,
             step: None,
+            provenance: Provenance::default(),
+            usage: None,
+            site: None,
         }
     }
 
@@ -74,6 +83,9 @@ impl<'m> Lowering<'m> {
             strides: self.strides.get(&operand.id).copied().unwrap_or_default(),
             place: operand.place,
             step,
+            provenance: self.provenance(operand.id),
+            usage: None,
+            site: None,
         })
     }
 
@@ -81,6 +93,11 @@ impl<'m> Lowering<'m> {
     fn result_pointer(&mut self, operands: &Operands<'_>, pointer: Pointer) -> Vec<Word> {
         if pointer.strides != Strides::default() {
             self.strides.extend(operands.instruction.result().map(|id| (id, pointer.strides)));
+        }
+        if self.launch.detectors.undefined_behavior {
+            self.checking
+                .provenances
+                .extend(operands.instruction.result().map(|id| (id, pointer.provenance)));
         }
         let Pointer { object, offset, blame, array: [start, bytes], .. } = pointer;
         [object, offset.low, offset.high, blame, start, bytes][..self.types.pointer_words].to_vec()
@@ -93,7 +110,14 @@ impl<'m> Lowering<'m> {
             blame: self.register(pointer.blame),
             place: pointer.place,
             step: pointer.step,
+            space: self.space_of(pointer),
+            is_checked: pointer.usage.is_some(),
         }
+    }
+
+    /// Where a pointer's object lies, if that is known now.
+    pub(super) fn space_of(&self, pointer: Pointer) -> Option<Space> {
+        Some(self.objects.get(pointer.object.constant()?).space)
     }
 
     /// From the first three words of a pointer.

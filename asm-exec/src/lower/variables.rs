@@ -27,7 +27,8 @@ impl<'m> Lowering<'m> {
     fn object_of_view(&mut self, view: BufferView, class: StorageClass, root: Option<Id>) -> Object {
         let buffer = self.program_variables.len() + view.buffer;
         self.writable.extend(view.is_writable.then_some(buffer));
-        Object { start: view.offset, ..Object::new(Space::Buffer(buffer), view.size, class, root) }
+        let read_only = root.and_then(|root| self.read_only_decoration(root));
+        Object { start: view.offset, read_only, ..Object::new(Space::Buffer(buffer), view.size, class, root) }
     }
 
     fn views_of(&self, id: Id) -> Lowered<&'m [BufferView]> {
@@ -62,15 +63,18 @@ impl<'m> Lowering<'m> {
                 declared.push((variable, id, held, class));
             }
         }
-        for &view in self.launch.addressed {
+        for (position, &view) in (0..).zip(self.launch.addressed) {
             let object = self.object_of_view(view, StorageClass::PhysicalStorageBuffer, None);
-            self.add_object(object)?;
+            self.add_object(Object { position, ..object })?;
         }
-        for (position, &(_, id, held, class)) in declared.iter().enumerate() {
+        for (position, &(variable, id, held, class)) in declared.iter().enumerate() {
             self.writable.extend((class == StorageClass::CrossWorkgroup).then_some(position));
             let size = self.program_variables[position].size as u32;
-            let number =
-                self.add_variable(Object::new(Space::Buffer(position), size, class, Some(id)), held)?;
+            let read_only = self
+                .read_only_decoration(id)
+                .or((class == StorageClass::UniformConstant).then_some(variable.handle));
+            let object = Object { read_only, ..Object::new(Space::Buffer(position), size, class, Some(id)) };
+            let number = self.add_variable(object, held)?;
             self.define(id, self.pointer_to_object(number))?;
         }
         for (position, &(variable, id, held, class)) in declared.iter().enumerate() {
@@ -106,6 +110,8 @@ impl<'m> Lowering<'m> {
                 if let Some(initializer) = self.initializer(variable) {
                     let words = self.value(initializer)?;
                     self.store(self.pointer_at(number, class, variable.place()), held, &words)?;
+                } else if self.is_uninitialized(variable) {
+                    self.uninitialize(number, held, variable.handle);
                 }
                 number
             }
@@ -118,15 +124,24 @@ impl<'m> Lowering<'m> {
                     return refuse("`Workgroup` variables of which only some are blocks");
                 }
                 let object = self.workgroup_object(id, self.types.size(held, class)?)?;
-                self.add_variable(object, held)?
+                let number = self.add_variable(object, held)?;
+                // Blocks share their memory, so the initializer of one holds for all.
+                self.checking.has_zeroed_blocks |=
+                    self.types.is_explicit(class) && !self.is_uninitialized(variable);
+                if self.is_uninitialized(variable) {
+                    self.uninitialize(number, held, variable.handle);
+                }
+                number
             }
             (Uniform | StorageBuffer | PushConstant, _) => {
                 let views = self.views_of(id)?;
+                let read_only = held().ok().and_then(|held| self.read_only_block(held));
                 let mut numbers = Vec::new();
                 for (position, &view) in views.iter().enumerate() {
                     let object = self.object_of_view(view, class, Some(id));
-                    numbers
-                        .push(self.add_object(Object { count: (views.len() - position) as u32, ..object })?);
+                    let read_only = object.read_only.or(read_only);
+                    let [count, position] = [views.len() - position, position].map(|number| number as u32);
+                    numbers.push(self.add_object(Object { count, position, read_only, ..object })?);
                 }
                 numbers[0]
             }
@@ -148,7 +163,12 @@ impl<'m> Lowering<'m> {
             return Err(too_much_memory(self.private_words.saturating_mul(4)));
         }
         let first = self.new_registers(size.div_ceil(4) as u32);
-        self.add_variable(Object::new(Space::Private(first), size as u32, class, Some(id)), held)
+        let object = Object {
+            read_only: self.read_only_decoration(id),
+            is_alive: self.checking.is_alive.filter(|_| class == StorageClass::Function),
+            ..Object::new(Space::Private(first), size as u32, class, Some(id))
+        };
+        self.add_variable(object, held)
     }
 
     /// A variable starts as zeros, so that no result depends on what ran before.
@@ -186,6 +206,9 @@ impl<'m> Lowering<'m> {
                 };
                 let stride = pointee.and_then(|pointee| self.types.size(pointee, class).ok()).unwrap_or(1);
                 let number = self.add_object(Object { stride: stride.try_into().ok(), ..object })?;
+                if let Some(pointee) = pointee.filter(|_| class == StorageClass::Workgroup) {
+                    self.uninitialize(number, pointee, parameter.handle);
+                }
                 self.pointer_to_object(number)
             } else {
                 let class = StorageClass::UniformConstant;
@@ -200,8 +223,7 @@ impl<'m> Lowering<'m> {
 
     /// A struct that is passed by value arrives as a pointer, and the function gets a copy of its own.
     pub(super) fn copy_parameters_by_value(&mut self, function: FunctionIndex) -> Lowered<()> {
-        let entry = self.module.get(self.launch.entry_point).entry_function().ok_or_else(malformed)?;
-        let is_entry = self.function_named(entry.id)? == function;
+        let is_entry = function == self.entry;
         for id in self.parameters(function) {
             let Form::Pointer { class, pointee } = *self.types.form(self.type_of(id)?)? else { continue };
             let is_by_value = |decoration: AppliedDecoration<'_>| {

@@ -75,7 +75,41 @@ impl<'c> Batch<'c> {
         (obstacles == 0).then_some(object.space)
     }
 
+    /// The lanes of a chunk whose pointers lead into the same space as that of the first, and then their `addresses`.
+    /// It takes them out of `rest`, along with those that reach no memory. The detectors go through an access with this.
+    #[inline(always)]
+    pub(super) fn next_lanes(
+        &self,
+        access: &Access,
+        chunk: usize,
+        rest: &mut ChunkMask,
+        addresses: &mut Chunk,
+    ) -> Option<(Space, ChunkMask)> {
+        if *rest != 0
+            && let Some(space) = self.whole_chunk(access, chunk, *rest, addresses)
+        {
+            return Some((space, std::mem::take(rest)));
+        }
+        let mut found = None;
+        for lane in lanes_of(*rest) {
+            if let Some(location) = self.find(&access.pointer, chunk * CHUNK + lane, 0, access.extent.into())
+            {
+                let (space, lanes) = found.get_or_insert((location.space, 0));
+                if *space != location.space {
+                    break;
+                }
+                *lanes |= 1 << lane;
+                addresses[lane] = location.address;
+            }
+            *rest &= !(1 << lane);
+        }
+        found
+    }
+
     pub(super) fn load(&mut self, access: &Access, mask: &Mask, world: &mut World<'_>) {
+        if !matches!(access.pointer.space, Some(Space::Private(_))) {
+            self.spins.note_read();
+        }
         self.registers.processor.with_vectors(
             #[inline(always)]
             move || {

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::{Batch, WORK_BETWEEN_PAUSES, World};
 use crate::code::{Access, Atomic, ByteCopy, Pointer};
+use crate::detect::undefined::Undefined;
 use crate::lanes::{CHUNK, Mask, Register};
 use crate::memory::{part_of, with_part};
 use crate::objects::Space;
@@ -12,10 +13,10 @@ use crate::objects::Space;
 /// A place in memory that is known to exist.
 #[derive(Clone, Copy)]
 pub(super) struct Location {
-    space: Space,
+    pub space: Space,
     /// In bytes, within the space.
-    address: u32,
-    lane: usize,
+    pub address: u32,
+    pub lane: usize,
 }
 
 impl Location {
@@ -72,7 +73,9 @@ impl<'c> Batch<'c> {
         matches!(location.space, Space::Buffer(_))
     }
 
-    pub(super) fn copy_bytes(&mut self, copy: &ByteCopy, mask: &Mask, world: &mut World<'_>) {
+    pub(super) fn copy_bytes(&mut self, copy: &ByteCopy, position: u32, mask: &Mask, world: &mut World<'_>) {
+        self.check_addresses(&copy.source, mask, world);
+        self.check_addresses(&copy.target, mask, world);
         let mut copied = 0;
         for lane in mask.lanes() {
             let [size, count, target_stride, source_stride] =
@@ -88,6 +91,14 @@ impl<'c> Batch<'c> {
                     let bytes = (size as u32 - offset).min(4);
                     let value = source.map_or(0, |source| self.read(source.plus(offset), bytes, world));
                     self.write(target.plus(offset), bytes, value, world);
+                    let mut undefined = Undefined::NONE;
+                    if let Some(source) = source.map(|source| source.plus(offset)) {
+                        self.note_piece(copy.source_site, &copy.source, source, (bytes, 0), world);
+                        undefined = self.undefined_at(source, bytes).used_at(position);
+                    }
+                    let target = target.plus(offset);
+                    self.note_piece(copy.target_site, &copy.target, target, (bytes, value as u32), world);
+                    self.store_undefined(&copy.target, target, bytes, undefined, world);
                 }
                 // One copy may take longer than the whole run is allowed to.
                 copied += size;
@@ -186,7 +197,7 @@ impl<'c> Batch<'c> {
 
 /// Cuts some bytes where words end. Each piece has its offset and its size.
 #[inline]
-fn pieces(address: u32, bytes: u32) -> impl Iterator<Item = (u32, u32)> {
+pub(super) fn pieces(address: u32, bytes: u32) -> impl Iterator<Item = (u32, u32)> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         let count = (bytes - offset).min(4 - (address + offset) % 4);

@@ -1,9 +1,11 @@
-//! Keeps the watched values, the prints and the bad accesses.
+//! Keeps the watched values, the prints and the findings.
 
 use foldhash::HashMap;
 
+use super::lane_access::Location;
 use super::{Batch, World};
 use crate::code::{Pointer, Printable};
+use crate::finding::{Behavior, Element, Finding, Forbidden, Problem};
 use crate::lanes::{Mask, Register};
 use crate::objects::{NULL, Space};
 use crate::report::{Fault, Outside, PrintArgument, Printed, Report, Seen, rank};
@@ -21,6 +23,35 @@ pub struct Log {
     room_for_prints: usize,
     /// The position of each place's fault in the report.
     faults: HashMap<(Handle, u32), usize>,
+    /// Likewise for the other findings.
+    findings: HashMap<Cause, usize>,
+}
+
+/// Equal for all that is one finding.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// Two instructions in rising order, and whether they write the same value.
+    Race([Handle; 2], bool),
+    /// The position of its source. An `OpUndef` may stand in many places, so it also has the first use.
+    UndefinedValue(u32, Option<Handle>),
+    UndefinedBehavior(Handle),
+    Overlap([Id; 2]),
+    Divergence(Handle),
+    NonUniform(Handle),
+}
+
+impl World<'_> {
+    /// Counts something that has gone wrong. `first` describes it, if its cause is new.
+    #[cold]
+    pub(super) fn find(&mut self, cause: Cause, count: usize, first: impl FnOnce() -> Finding) {
+        self.is_order_dependent = true;
+        let findings = &mut self.log.report.findings;
+        let position = *self.log.findings.entry(cause).or_insert_with(|| {
+            findings.push(first());
+            findings.len() - 1
+        });
+        findings[position].count += count as u64;
+    }
 }
 
 impl Log {
@@ -48,6 +79,45 @@ fn take_room(room: &mut usize, bytes: usize, has_overflowed: &mut bool) -> bool 
 }
 
 impl Batch<'_> {
+    /// One that is yet to be counted.
+    pub(super) fn finding(&self, lane: usize, place: Place, problem: Problem) -> Finding {
+        Finding { place, invocation: self.global_id(lane), count: 0, problem }
+    }
+
+    /// The bytes from `distance` past a lane's pointer on.
+    pub(super) fn element(&self, pointer: &Pointer, lane: usize, distance: u64, bytes: u32) -> Element {
+        let object = self.code.objects.get(self.registers.get(pointer.object, lane));
+        let offset = self.registers.get_wide(pointer.offset, lane).wrapping_add(distance);
+        Element { root: object.root, buffer: object.position as usize, offset, bytes }
+    }
+
+    /// The bytes at a location that a pointer has led to.
+    pub(super) fn element_at(&self, pointer: &Pointer, location: Location, bytes: u32) -> Element {
+        let start = self.find(pointer, location.lane, 0, 0).map_or(location.address, |start| start.address);
+        self.element(pointer, location.lane, location.address.wrapping_sub(start) as i32 as u64, bytes)
+    }
+
+    /// Reports undefined behaviour in the lanes where a condition is true. One that is itself undefined is left to its own finding.
+    pub(super) fn forbid(
+        &self,
+        when: Register,
+        what: Forbidden,
+        instruction: Handle,
+        mask: &Mask,
+        world: &mut World<'_>,
+    ) {
+        let Some(mut lanes) = self.where_true(when, mask) else { return };
+        if let Some(undefined) = self.undefined.lanes_among([when], mask) {
+            lanes.remove(&undefined);
+        }
+        if let Some(first) = lanes.lanes().next() {
+            let place = Place { instruction, word: 0 };
+            let finding =
+                || self.finding(first, place, Problem::UndefinedBehavior(Behavior::Forbidden(what)));
+            world.find(Cause::UndefinedBehavior(instruction), lanes.count(), finding);
+        }
+    }
+
     /// The global id of a lane, if it is to log.
     fn logging(&self, lane: usize, world: &mut World<'_>) -> Option<[u32; 3]> {
         let invocation = self.global_id(lane);
@@ -131,7 +201,9 @@ impl Batch<'_> {
 
     pub(super) fn check_index(&mut self, blame: Register, mask: &Mask, world: &mut World<'_>) {
         for lane in mask.lanes() {
-            if let Some((outside, place)) = self.bad_index(self.registers.get(blame, lane), lane) {
+            if let Some((outside, place)) = self.bad_index(self.registers.get(blame, lane), lane)
+                && !self.undefined.get(blame, lane).is_some()
+            {
                 self.report(lane, outside, None, [place; 2], world);
             }
         }
@@ -160,7 +232,8 @@ impl Batch<'_> {
         world: &mut World<'_>,
     ) {
         let blame = self.registers.get(pointer.blame, lane);
-        if blame == Pointer::SKIPPED {
+        // An undefined address has a finding of its own.
+        if blame == Pointer::SKIPPED || self.undefined.first_among(&pointer.registers(), lane).is_some() {
             return;
         }
         let number = self.registers.get(pointer.object, lane);
@@ -192,7 +265,10 @@ impl Batch<'_> {
         [place, access]: [Place; 2],
         world: &mut World<'_>,
     ) {
-        if !self.code.checks_bounds || self.has_faulted.contains(lane) {
+        let detectors = self.code.detectors;
+        let is_wanted =
+            if let Outside::Address(_) = outside { detectors.undefined_behavior } else { detectors.bounds };
+        if !is_wanted || self.has_faulted.contains(lane) {
             return;
         }
         self.has_faulted.insert(lane);

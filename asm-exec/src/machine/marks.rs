@@ -10,7 +10,7 @@ use crate::code::Atomic;
 /// The words that are saved together.
 pub const PAGE: usize = 1 << 13;
 
-const READ: u8 = 1;
+pub const READ: u8 = 1;
 pub const WRITTEN: u8 = 2;
 /// It is the highest, so any greater mark has it together with another.
 pub const DEFERRED: u8 = 4;

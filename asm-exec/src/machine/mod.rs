@@ -2,29 +2,44 @@
 //!
 //! `schedule` says which invocations run next, and `spinning` makes those that wait for others give way. `access` and
 //! `lane_access` reach memory, `marks` notes where, and `log` keeps what is watched and found.
+//! `races`, `undefined`, `pointer_checks` and `group_checks` feed the detectors, after the operations that they look at.
 
 mod access;
+mod group_checks;
 mod lane_access;
 mod log;
 mod marks;
+mod pointer_checks;
+mod races;
 mod schedule;
+mod seeded;
 mod spinning;
+mod undefined;
 
 pub use log::Log;
-pub use marks::{DEFERRED, Deferred, Marks, PAGE, WRITTEN};
+pub use marks::{DEFERRED, Deferred, Marks, PAGE, READ, WRITTEN};
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::time::Instant;
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use smallvec::{SmallVec, smallvec};
 
+use crate::checks::Check;
 use crate::code::{Code, Collective, Edge, Flow, Group, Index, Operation};
+use crate::detect::history::{History, Room};
+use crate::detect::undefined::{UndefinedRegisters, UndefinedWords};
 use crate::lanes::{Active, CHUNK, Chunk, Mask, Register, Registers, expanded, lanes_of};
 use crate::memory::{OutOfMemory, Words, zeroed};
 use crate::report::Position;
+use group_checks::Convergence;
+use pointer_checks::Aliases;
+use races::Races;
 use schedule::{Schedule, Strand};
+use seeded::Preemption;
 use spinning::SpinDetector;
 
 /// A batch pauses after about this many operations, so that its caller can read the clock.
@@ -45,6 +60,26 @@ pub struct World<'w> {
     pub deadline: Option<Instant>,
     /// A position in `buffers`, and a byte of that buffer.
     pub watched_byte: Option<(usize, u32)>,
+    /// For each buffer.
+    pub histories: Vec<History>,
+    pub room: Room,
+}
+
+impl<'w> World<'w> {
+    /// One that logs no values and no prints. `history_bytes` is what the race detector may take.
+    pub fn new(buffers: &'w [&'w [AtomicU32]], deadline: Option<Instant>, history_bytes: u64) -> Self {
+        Self {
+            buffers,
+            marks: None,
+            is_order_dependent: false,
+            is_stalled: false,
+            log: Log::default(),
+            deadline,
+            watched_byte: None,
+            histories: buffers.iter().map(|_| History::default()).collect(),
+            room: Room::new(history_bytes),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +108,12 @@ pub struct Batch<'c> {
     /// The work since the start, which is also the clock that the code reads.
     pub work: u64,
     group: Group,
+    preemption: Preemption,
+    undefined: UndefinedRegisters,
+    undefined_words: UndefinedWords,
+    races: Races,
+    convergence: Convergence,
+    aliases: Aliases,
 }
 
 /// The coordinates of a position in a box of these sizes, with x changing fastest.
@@ -114,12 +155,19 @@ impl<'c> Batch<'c> {
             has_faulted: Mask::none(grid.lanes()),
             work: 0,
             group: Group::default(),
+            preemption: Preemption::new(code.seed, 0),
+            undefined: UndefinedRegisters::new(code.register_count, grid.lanes(), &code.tables),
+            undefined_words: UndefinedWords::new(code.workgroup_bytes, &code.tables),
+            races: Races::new(code),
+            convergence: Convergence::new(grid),
+            aliases: Aliases::default(),
         })
     }
 
-    /// Takes the workgroups of the batch with this number.
-    pub fn start(&mut self, number: u32) {
+    /// Takes the workgroups of the batch that comes at this turn.
+    pub fn start(&mut self, turn: u32, world: &mut World<'_>) {
         let grid = self.code.grid;
+        let number = seeded::batch_at(turn, grid.batch_count(), self.code.seed);
         let size = grid.workgroup_size();
         let first = number * grid.groups_per_batch;
         self.groups = first..grid.group_count().min(first + grid.groups_per_batch);
@@ -134,6 +182,21 @@ impl<'c> Batch<'c> {
         self.bad_indexes.clear();
         self.has_faulted.clear();
         self.work = 0;
+        self.preemption = Preemption::new(self.code.seed, number);
+        self.undefined_words.start(self.groups.len());
+        self.races.start(self.code, self.groups.clone(), &mut world.room);
+        self.convergence = Convergence::new(grid);
+        self.aliases.clear();
+    }
+
+    /// A hash of its state, if each invocation has run since the last call or waits at a barrier, and some have read shared memory.
+    /// With memory unchanged, the same hash a second time means that none will ever go on.
+    pub fn waiting_state(&mut self) -> Option<u64> {
+        let has_read = self.spins.take_reads();
+        (self.schedule.take_has_run_all() && has_read).then(|| {
+            let places = Vec::from_iter(self.schedule.places());
+            FixedState::default().hash_one((self.registers.words(), places, self.preemption.left))
+        })
     }
 
     fn global_id(&self, lane: usize) -> [u32; 3] {
@@ -167,7 +230,7 @@ impl<'c> Batch<'c> {
         while self.work < pause {
             let Some(mut strand) = self.schedule.take_next() else {
                 match self.schedule.wake_all() {
-                    true if self.spins.may_wait_for_other_batches() => {
+                    true if self.spins.should_yield() => {
                         return Status::Yielded { has_changed_memory: self.spins.take_changes() };
                     }
                     true => continue,
@@ -176,7 +239,7 @@ impl<'c> Batch<'c> {
             };
             // A strand goes on by itself for as long as no other is behind it.
             while let Some(flow) = self.run_to_flow(&mut strand, active, world) {
-                if !self.follow(flow, &mut strand, active)
+                if !self.follow(flow, &mut strand, active, world)
                     || self.work >= pause
                     || !self.schedule.is_before_all(&strand)
                 {
@@ -247,10 +310,19 @@ impl<'c> Batch<'c> {
                         registers.set_wide(offset, lane, distance);
                     }
                 }
-                Operation::Load(access) => self.load(access, mask, world),
-                Operation::Store(access) => self.store(access, mask, world),
-                Operation::CopyBytes(copy) => self.copy_bytes(copy, mask, world),
-                Operation::Atomic(atomic) => self.atomic(atomic, mask, world),
+                Operation::Load(access) => {
+                    self.load(access, mask, world);
+                    self.note_access(access, mask, world);
+                }
+                Operation::Store(access) => {
+                    self.store(access, mask, world);
+                    self.note_access(access, mask, world);
+                }
+                Operation::CopyBytes(copy) => self.copy_bytes(copy, next as u32 - 1, mask, world),
+                Operation::Atomic(atomic) => {
+                    self.atomic(atomic, mask, world);
+                    self.note_atomic(atomic, mask, world);
+                }
                 &Operation::Poll { is_of_buffer } => self.spins.note_poll(is_of_buffer),
                 Operation::AwaitSleepers => {
                     if let Some(parted) = self.schedule.parted_from_sleepers(mask, code.grid)
@@ -261,7 +333,7 @@ impl<'c> Batch<'c> {
                         break None;
                     }
                 }
-                Operation::Collective(collective) => self.collective(collective, mask),
+                Operation::Collective(collective) => self.collective(collective, next as u32 - 1, mask),
                 &Operation::Clock { result } => {
                     let now = self.work + code.work_before[next] - code.work_before[first];
                     for lane in mask.lanes() {
@@ -272,7 +344,11 @@ impl<'c> Batch<'c> {
                     self.log_values(*probe, *overhead, words, mask, world)
                 }
                 Operation::Print { format, arguments } => self.print(format, arguments, mask, world),
+                Operation::Check(check) => self.check(check, next as u32 - 1, mask, world),
                 Operation::Flow(flow) => break Some(flow),
+            }
+            if !(self.undefined.are_all_defined() && self.undefined_words.are_all_defined()) {
+                self.spread_undefined(operation, next as u32 - 1, mask, world);
             }
         };
         self.work += code.work_before[next] - code.work_before[first];
@@ -280,12 +356,51 @@ impl<'c> Batch<'c> {
         flow
     }
 
+    /// `position` is that of its operation.
+    #[inline(never)]
+    fn check(&mut self, check: &Check, position: u32, mask: &Mask, world: &mut World<'_>) {
+        let instruction = self.code.origins[position as usize];
+        match *check {
+            Check::Undefine { when, ref registers, source } => self.undefine(when, registers, source, mask),
+            Check::Uninitialize { first, ref variable } => self.uninitialize(first, variable, mask),
+            Check::Forbid { when, what } => self.forbid(when, what, instruction, mask, world),
+            Check::Pointer(ref check) => self.check_pointer(check, mask, world),
+            Check::Alias(ref alias) => self.check_alias(alias, mask, world),
+            Check::ForgetAliases { group } => self.aliases.forget(group, mask),
+            Check::Uniform(ref uniformity) => self.check_uniform(uniformity, mask, world),
+            Check::Together { scope, needs_lockstep } => {
+                self.check_together(scope, needs_lockstep, instruction, mask, world);
+            }
+            Check::Fence(semantics) => self.races.ordering.fence(mask, semantics),
+            Check::Barrier { scope, semantics } => {
+                self.races.ordering.barrier(mask, instruction, scope, semantics)
+            }
+        }
+    }
+
+    /// The lanes of `mask` in which a Boolean is true, if there are any.
+    fn where_true(&self, condition: Register, mask: &Mask) -> Option<Mask> {
+        let has_any = self.registers.has_bits(condition, u32::MAX, mask);
+        has_any.then(|| {
+            let mut active = Active::none(self.code.grid.lanes());
+            active.set(mask);
+            active.where_true(&self.registers, condition)
+        })
+    }
+
     /// Returns whether the strand can go on by itself. If not, the caller must give it to the schedule, unless it has no lanes.
     #[inline(always)]
-    fn follow(&mut self, flow: &Flow, strand: &mut Strand, active: &mut Active) -> bool {
+    fn follow(
+        &mut self,
+        flow: &Flow,
+        strand: &mut Strand,
+        active: &mut Active,
+        world: &mut World<'_>,
+    ) -> bool {
         match flow {
             Flow::Jump(edge) => return self.take_edge(edge, strand, active),
             Flow::Branch { condition, edges } => {
+                self.check_decision([*condition], strand, world);
                 let taken = active.where_true(&self.registers, *condition);
                 let has_takers = !taken.is_empty();
                 if has_takers && taken != strand.lanes {
@@ -295,6 +410,7 @@ impl<'c> Batch<'c> {
                 return self.take_edge(&edges[usize::from(!has_takers)], strand, active);
             }
             Flow::Switch { selector, cases, edges } => {
+                self.check_decision([selector.low, selector.high], strand, world);
                 let mut by_edge: SmallVec<[Option<Mask>; 8]> = smallvec![None; edges.len()];
                 for lane in strand.lanes.lanes() {
                     let value = self.registers.get_wide(*selector, lane);
@@ -322,6 +438,7 @@ impl<'c> Batch<'c> {
                 return false;
             }
             Flow::Barrier => return self.schedule.arrive_at_barrier(&strand.lanes, self.code.grid),
+            Flow::Preempt => return self.preempt(strand),
         }
         true
     }
@@ -329,6 +446,9 @@ impl<'c> Batch<'c> {
     /// Some lanes of a strand take an edge, and are given to the schedule.
     #[inline(always)]
     fn send(&mut self, edge: &Edge, from: &Strand, lanes: Mask, active: &mut Active) {
+        if self.code.tables.wants_branches {
+            self.convergence.note_branch(from, edge.target, &lanes);
+        }
         let mut strand = Strand { calls: SmallVec::from_slice(&from.calls), lanes, ..*from };
         self.take_edge(edge, &mut strand, active);
         self.schedule.insert(strand);
@@ -342,6 +462,7 @@ impl<'c> Batch<'c> {
         }
         for copy in &edge.moves {
             self.registers.copy(copy.from, copy.to, active);
+            self.undefined.copy(copy.from, copy.to, &strand.lanes, None);
         }
         let target = self.code.labels[edge.target.0 as usize];
         let is_back_edge = target < strand.next;
@@ -385,13 +506,23 @@ impl<'c> Batch<'c> {
         }
     }
 
-    fn collective(&mut self, collective: &Collective, mask: &Mask) {
-        let group = &mut self.group;
+    fn collective(&mut self, collective: &Collective, position: u32, mask: &Mask) {
+        let mut own = std::mem::take(&mut self.group);
+        let group = &mut own;
+        for result in &collective.results {
+            self.undefined.define(result.low, mask);
+            self.undefined.define(result.high, mask);
+        }
+        let operands = collective.operands.iter().flat_map(|operand| [operand.low, operand.high]);
+        let undefined = self.undefined.lanes_among(operands, mask);
         let size = self.code.grid.size_of(collective.scope);
         group.size = size;
         for lanes in self.code.grid.groups_of(collective.scope).filter(|lanes| mask.has_any_of(lanes.clone()))
         {
             let first = lanes.start;
+            let has_undefined =
+                undefined.as_ref().is_some_and(|undefined| undefined.has_any_of(lanes.clone()));
+            group.without_result.clear();
             group.active.clear();
             group.active.extend(lanes.filter(|&lane| mask.contains(lane)).map(|lane| lane - first));
             for (values, count) in [
@@ -412,6 +543,17 @@ impl<'c> Batch<'c> {
                     self.registers.set_wide(result, first + invocation, values[invocation]);
                 }
             }
+            if has_undefined {
+                self.spread_through_group(collective, group, first, position);
+            }
+            if let Some(undefined) = collective.undefined {
+                for &result in &collective.results {
+                    for &invocation in &group.without_result {
+                        self.undefined.set_wide(result, first + invocation, undefined);
+                    }
+                }
+            }
         }
+        self.group = own;
     }
 }

@@ -41,20 +41,32 @@ pub struct Schedule {
     waiting: Mask,
     /// Those that have given way to the others.
     asleep: Mask,
+    /// Those that have had a turn since [`Self::take_has_run_all`].
+    has_run: Mask,
+    /// Whether no lane has ever been asleep. Those that stand at one place are then in the same trip of each loop.
+    pub is_in_lockstep: bool,
 }
 
 impl Schedule {
     pub fn new(lanes: usize) -> Self {
         let none = Mask::none(lanes);
-        Self { strands: Vec::new(), live: none.clone(), waiting: none.clone(), asleep: none }
+        Self {
+            strands: Vec::new(),
+            live: none.clone(),
+            waiting: none.clone(),
+            asleep: none.clone(),
+            has_run: none,
+            is_in_lockstep: true,
+        }
     }
 
     /// The first `count` lanes start at `position`.
     pub fn start(&mut self, position: u32, count: usize) {
-        for mask in [&mut self.live, &mut self.waiting, &mut self.asleep] {
+        for mask in [&mut self.live, &mut self.waiting, &mut self.asleep, &mut self.has_run] {
             mask.clear();
         }
         self.live.set_range(0..count, true);
+        self.is_in_lockstep = true;
         self.strands.clear();
         self.strands.push(Strand {
             calls: SmallVec::new(),
@@ -74,12 +86,25 @@ impl Schedule {
         })
     }
 
+    /// The calls, the next operation and the lanes of each strand.
+    pub fn places(&self) -> impl Iterator<Item = (&[u32], u32, &[u64])> {
+        self.strands.iter().map(|strand| (&strand.calls[..], strand.next, strand.lanes.words()))
+    }
+
+    /// Whether each lane that does not wait at a barrier has had a turn since the last call.
+    pub fn take_has_run_all(&mut self) -> bool {
+        let has_run_all = self.live.without(&self.waiting).without(&self.has_run).is_empty();
+        self.has_run.clear();
+        has_run_all
+    }
+
     /// `None` if no lane can run.
     pub fn take_next(&mut self) -> Option<Strand> {
         for position in (0..self.strands.len()).rev() {
             let strand = &mut self.strands[position];
             let mut ready = strand.lanes.without(&self.waiting);
             ready.remove(&self.asleep);
+            self.has_run.add(&ready);
             if ready == strand.lanes {
                 return Some(self.strands.remove(position));
             }
@@ -146,6 +171,7 @@ impl Schedule {
 
     pub fn put_to_sleep(&mut self, lanes: &Mask) {
         self.asleep.add(lanes);
+        self.is_in_lockstep = false;
     }
 
     /// Returns whether any lane was asleep.

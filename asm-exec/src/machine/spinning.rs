@@ -9,7 +9,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 
 use super::schedule::Strand;
-use crate::code::{Code, GroupScope};
+use crate::code::{Code, Grid, GroupScope};
 use crate::lanes::{Mask, Registers};
 
 /// A loop gives way after this many polls in a row that find shared memory unchanged, and after this many in any case.
@@ -19,6 +19,8 @@ const POLLS: u32 = 1024;
 const FIRST_EXAMINATION: u64 = 4096;
 /// The trips in a row whose states are compared.
 const COMPARED_TRIPS: usize = 4;
+/// A batch also yields once all its lanes have slept this often with memory unchanged, so that a deadlock within it is noticed.
+const QUIET_SLEEPS: u32 = 256;
 
 pub struct SpinDetector {
     /// How often shared memory may have changed.
@@ -36,6 +38,9 @@ pub struct SpinDetector {
     changes_at_yield: u64,
     /// Whether a loop has polled a buffer, or was found endless, since the batch last yielded.
     may_wait_on_buffer: bool,
+    /// How often all lanes have slept or waited since shared memory last changed.
+    quiet_sleeps: u32,
+    has_read: bool,
 }
 
 impl SpinDetector {
@@ -51,6 +56,8 @@ impl SpinDetector {
             states: Vec::new(),
             changes_at_yield: 0,
             may_wait_on_buffer: false,
+            quiet_sleeps: 0,
+            has_read: false,
         }
     }
 
@@ -58,18 +65,32 @@ impl SpinDetector {
     pub fn note_change(&mut self) {
         self.changes += 1;
         self.idle_polls = 0;
+        self.quiet_sleeps = 0;
+    }
+
+    /// For a load of memory that may be shared.
+    #[inline]
+    pub fn note_read(&mut self) {
+        self.has_read = true;
+    }
+
+    /// Whether shared memory may have been read since the last call.
+    pub fn take_reads(&mut self) -> bool {
+        std::mem::take(&mut self.has_read)
     }
 
     #[inline]
     pub fn note_poll(&mut self, is_of_buffer: bool) {
         self.may_wait_on_buffer |= is_of_buffer;
+        self.has_read = true;
         self.polls = self.polls.saturating_add(1);
         self.idle_polls = self.idle_polls.saturating_add(1);
     }
 
     /// It is asked when all lanes sleep or wait.
-    pub fn may_wait_for_other_batches(&mut self) -> bool {
-        std::mem::take(&mut self.may_wait_on_buffer)
+    pub fn should_yield(&mut self) -> bool {
+        self.quiet_sleeps = self.quiet_sleeps.saturating_add(1);
+        std::mem::take(&mut self.may_wait_on_buffer) || self.quiet_sleeps > QUIET_SLEEPS
     }
 
     /// Whether shared memory may have changed since the last call.
@@ -126,10 +147,15 @@ impl SpinDetector {
         if !is_polling {
             return None;
         }
-        let mut whole_subgroups = strand.lanes.clone();
-        for lanes in code.grid.groups_of(GroupScope::Subgroup) {
-            whole_subgroups.set_range(lanes.clone(), strand.lanes.has_any_of(lanes));
-        }
-        Some(whole_subgroups)
+        Some(whole_subgroups(&strand.lanes, code.grid))
     }
+}
+
+/// These lanes, and the others of their subgroups.
+pub fn whole_subgroups(lanes: &Mask, grid: Grid) -> Mask {
+    let mut whole = lanes.clone();
+    for subgroup in grid.groups_of(GroupScope::Subgroup) {
+        whole.set_range(subgroup.clone(), lanes.has_any_of(subgroup));
+    }
+    whole
 }

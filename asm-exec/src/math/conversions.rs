@@ -1,8 +1,8 @@
 //! Conversions between numbers. One that does not fit saturates, and NaN becomes the integer 0.
 
-use super::Function;
 use super::integers::IntegerType;
 use super::rounding::{FloatType, Rounded};
+use super::{Function, Spread};
 use spirv_asm_core::grammar::FPRoundingMode::{self, RTE, RTN, RTP, RTZ};
 use spirv_asm_core::number::FloatFormat::{F16, F32, F64};
 use spirv_asm_core::number::low_bits;
@@ -56,6 +56,7 @@ pub fn integer_to_integer(from: IntegerType, width: u32) -> Function {
         (..=32, true, _) => Function::vectorized(move |[x]: [i32; 1]| i64::from(x << spare >> spare) as u64),
         _ => Function::vectorized(|[x]: [u64; 1]| x),
     }
+    .spreading(Spread::Bitwise(1))
 }
 
 pub fn saturating(from: IntegerType, to: IntegerType) -> Function {

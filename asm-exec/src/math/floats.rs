@@ -1,8 +1,8 @@
 //! The basic functions of floats. With the processor's own format and modes they are vectorized.
 
-use super::Function;
 use super::integers::known;
 use super::rounding::{FloatType, Rounded};
+use super::{Function, Spread};
 use crate::lanes::from_fn;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::number::FloatFormat::{F32, F64};
@@ -98,6 +98,7 @@ impl FloatType {
             (false, 64) => Function::vectorized(move |[x, y]: [u64; 2]| x & !sign | y & sign),
             (false, _) => Function::vectorized(move |[x, y]: [u32; 2]| x & !sign as u32 | y & sign as u32),
         }
+        .spreading(if self.flushes { Spread::Whole } else { Spread::Bitwise(2) })
     }
 
     /// A NaN gives way to a number, and -0 is less than 0.
@@ -183,6 +184,7 @@ impl FloatType {
                     Some(F64) => Function::vectorized::<f64, u32, { [$(stringify!($name)),*].len() }>(|[$($name),*]| u32::from($body)),
                     _ => self.test(|[$($name),*]| $body),
                 }
+                .spreading(Spread::Test)
             };
         }
         Some(match opcode {
@@ -203,7 +205,8 @@ impl FloatType {
             op::IsFinite => self.test(|[x]| x.is_finite()),
             op::IsNormal => Function::per_lane(1, move |[x]| {
                 (self.value(x).is_finite() && !self.is_below_normal(x)).into()
-            }),
+            })
+            .spreading(Spread::Test),
             op::SignBitSet => known(op::SLessThan, self.width()),
             op::Ordered => self.test(|[x, y]| !x.is_nan() && !y.is_nan()),
             op::Unordered => self.test(|[x, y]| x.is_nan() || y.is_nan()),
@@ -223,9 +226,16 @@ impl FloatType {
         })
     }
 
-    pub fn test<const N: usize>(self, test: fn([f64; N]) -> bool) -> Function {
-        Function::per_lane(1, move |operands: [u64; N]| {
-            test(from_fn(|position| self.value(operands[position]))).into()
-        })
+    /// A test of the values of its operands.
+    pub fn test<const N: usize>(self, test: impl Fn([f64; N]) -> bool + Send + Sync + 'static) -> Function {
+        match self.native() {
+            Some(F32) => Function::vectorized(move |operands: [f32; N]| {
+                u32::from(test(from_fn(|position| operands[position].into())))
+            }),
+            _ => Function::per_lane(1, move |operands: [u64; N]| {
+                test(from_fn(|position| self.value(operands[position]))).into()
+            }),
+        }
+        .spreading(Spread::Test)
     }
 }

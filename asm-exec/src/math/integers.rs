@@ -1,6 +1,6 @@
 //! Functions of integers and Booleans.
 
-use super::Function;
+use super::{Function, Spread};
 use crate::lanes::from_fn;
 use spirv_asm_core::grammar::{Opcode, op};
 use spirv_asm_core::number::{low_bits, sign_extended};
@@ -60,13 +60,27 @@ pub fn basic(opcode: Opcode, width: u32) -> Option<Function> {
         SNegate Not IAdd ISub IMul
         ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic BitwiseOr BitwiseAnd BitwiseXor
     );
-    arithmetic.or_else(|| functions!(scalar, u64, width; UDiv UMod SDiv SRem SMod)).or_else(|| {
-        functions!(
-            vectorized, u32, 1;
-            IEqual INotEqual ULessThan ULessThanEqual UGreaterThan UGreaterThanEqual
-            SLessThan SLessThanEqual SGreaterThan SGreaterThanEqual
-        )
-    })
+    let function =
+        arithmetic.or_else(|| functions!(scalar, u64, width; UDiv UMod SDiv SRem SMod)).or_else(|| {
+            functions!(
+                vectorized, u32, 1;
+                IEqual INotEqual ULessThan ULessThanEqual UGreaterThan UGreaterThanEqual
+                SLessThan SLessThanEqual SGreaterThan SGreaterThanEqual
+            )
+        });
+    Some(function?.spreading(spread_of(opcode)))
+}
+
+fn spread_of(opcode: Opcode) -> Spread {
+    match opcode {
+        op::Not | op::BitwiseOr | op::BitwiseAnd | op::BitwiseXor => Spread::Bitwise(2),
+        op::ShiftLeftLogical | op::ShiftRightLogical | op::ShiftRightArithmetic => Spread::Bitwise(1),
+        op::SNegate | op::IAdd | op::ISub => Spread::Sum,
+        op::IMul => Spread::Product,
+        op::UDiv | op::UMod | op::SDiv | op::SRem | op::SMod => Spread::Whole,
+        op::IEqual | op::INotEqual => Spread::Equality,
+        _ => Spread::Order,
+    }
 }
 
 /// As [`basic`], for an opcode that the executor itself chooses.
@@ -77,6 +91,7 @@ pub fn known(opcode: Opcode, width: u32) -> Function {
 /// The second word if the first is true, and otherwise the third.
 pub fn select() -> Function {
     Function::vectorized(|[condition, a, b]: [u32; 3]| if condition != 0 { a } else { b })
+        .spreading(Spread::Bitwise(3))
 }
 
 /// How the bits of an integer are read.
@@ -128,12 +143,25 @@ impl IntegerType {
         })
     }
 
+    /// A test of the values of its operands.
+    pub fn test<const N: usize>(self, test: impl Fn([i128; N]) -> bool + Send + Sync + 'static) -> Function {
+        match self.width {
+            32 => Function::vectorized(move |operands: [u32; N]| {
+                let value = |bits: u32| if self.is_signed { i64::from(bits as i32) } else { bits.into() };
+                u32::from(test(from_fn(|position| value(operands[position]).into())))
+            }),
+            _ => self.function(move |values| test(values).into()),
+        }
+        .spreading(Spread::Test)
+    }
+
     pub fn minimum(self) -> Function {
         match (self.width, self.is_signed) {
             (..=32, false) => Function::vectorized(|[a, b]: [u32; 2]| a.min(b)),
             (32, true) => Function::vectorized(|[a, b]: [i32; 2]| a.min(b)),
             _ => self.function(|[a, b]| a.min(b)),
         }
+        .spreading(Spread::Monotone)
     }
 
     pub fn maximum(self) -> Function {
@@ -142,6 +170,7 @@ impl IntegerType {
             (32, true) => Function::vectorized(|[a, b]: [i32; 2]| a.max(b)),
             _ => self.function(|[a, b]| a.max(b)),
         }
+        .spreading(Spread::Monotone)
     }
 
     pub fn clamp(self) -> Function {
@@ -149,6 +178,7 @@ impl IntegerType {
             (32, true) => Function::vectorized(|[x, low, high]: [i32; 3]| x.max(low).min(high)),
             _ => self.function(|[x, low, high]| x.max(low).min(high)),
         }
+        .spreading(Spread::Monotone)
     }
 
     pub fn absolute(self) -> Function {
@@ -184,6 +214,7 @@ pub fn insert_field(width: u32) -> Function {
         let mask = low_bits(u64::MAX, count.min(64) as u32).unbounded_shl(offset);
         base & !mask | insert.unbounded_shl(offset) & mask
     })
+    .spreading(Spread::Bitwise(2))
 }
 
 /// `OpBitFieldSExtract` and `OpBitFieldUExtract`.
@@ -192,6 +223,7 @@ pub fn extract_field(integer: IntegerType) -> Function {
         let field = IntegerType { width: count.min(64) as u32, ..integer };
         field.value(base.unbounded_shr(offset.min(64) as u32)) as u64
     })
+    .spreading(Spread::Bitwise(1))
 }
 
 /// The position of the highest bit that differs from the sign, or -1.

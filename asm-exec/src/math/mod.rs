@@ -8,6 +8,9 @@ pub mod elementary;
 pub mod floats;
 pub mod integers;
 pub mod rounding;
+mod spread;
+
+pub use spread::{Spread, extremes};
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -24,6 +27,7 @@ pub struct Function {
     pub arity: usize,
     /// The bits of the result.
     pub width: u32,
+    spread: Spread,
 }
 
 trait Body: Send + Sync {
@@ -43,6 +47,7 @@ impl Function {
             body: Arc::new(Compiled::<_, _, _, N, true>(function, PhantomData)),
             arity: N,
             width: R::WIDTH,
+            spread: Spread::Whole,
         }
     }
 
@@ -54,6 +59,7 @@ impl Function {
             body: Arc::new(Compiled::<_, _, _, N, false>(function, PhantomData)),
             arity: N,
             width: R::WIDTH,
+            spread: Spread::Whole,
         }
     }
 
@@ -71,7 +77,12 @@ impl Function {
         arity: usize,
         function: impl Fn(&[u64]) -> u64 + Send + Sync + 'static,
     ) -> Self {
-        Self { body: Arc::new(PerLane { function: Box::new(function), width }), arity, width }
+        Self {
+            body: Arc::new(PerLane { function: Box::new(function), width }),
+            arity,
+            width,
+            spread: Spread::Whole,
+        }
     }
 
     /// There must be at least [`Self::arity`] operands.

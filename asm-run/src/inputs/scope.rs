@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::names::Directory;
 use crate::error::{Failure, failure};
 use crate::plan::Memory;
-use crate::program::{ArgumentPassing, Count, Delivery, Shape, Variable};
+use crate::program::{AddressedBuffer, ArgumentPassing, Count, Delivery, Shape, Variable};
 use crate::value::{Part, View};
 
 /// The variables of one dispatch, or the buffers of a script. The lists go by a variable's position.
@@ -93,6 +93,12 @@ impl Scope {
             }
             _ => failure!("`{name}` is neither set nor used by the entry point, so it has no contents"),
         })
+    }
+
+    /// The name and the shape that it has for a group of buffers.
+    pub fn describe_group(&self, group: usize) -> Option<AddressedBuffer> {
+        let position = self.groups.iter().position(|&own| own == Some(group))?;
+        Some((self.name(position), self.variable(position).shape.clone()))
     }
 
     /// Each variable that has buffers, with their group.

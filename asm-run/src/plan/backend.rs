@@ -97,7 +97,7 @@ impl Checked {
             ids: &self.ids,
             traces: options.trace,
             invocation: options.invocation,
-            checks_bounds: !options.unchecked,
+            is_checked: !options.unchecked,
         }
     }
 }

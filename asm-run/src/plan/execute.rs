@@ -14,19 +14,20 @@ use crate::inputs::NamedBuffers;
 use crate::options::{DeviceChoice, Options};
 use crate::outcome::{Dispatched, MAX_PRINTED_BYTES};
 use crate::program::{Api, LOG_BYTES};
-use crate::{Error, Outcome};
-use spirv_asm_core::Diagnostic;
+use crate::{Error, Finding, Outcome};
 use spirv_asm_core::diagnostic::printable;
+use spirv_asm_core::{Check, Diagnostic, Label};
+use spirv_asm_exec::MAX_HISTORY_BYTES;
 
 /// A run stops comparing after this many unmet expectations, since each costs a pass over its file to be shown.
 const MAX_UNMET: usize = 20;
 
 /// A run that has come to its end, or that the executor has stopped.
 pub struct Finished {
-    /// The buffers, and the values that were watched.
+    /// The buffers, the values that were watched, and the findings.
     pub outcome: Outcome,
-    /// What the checks have found while it ran: by the position of a dispatch, its first indexes out of bounds.
-    pub findings: BTreeMap<usize, Error>,
+    /// What the user should be told of a run with several schedules or subgroup sizes.
+    pub notes: Vec<String>,
     /// How many expectations it has.
     pub expectations: usize,
     /// An error for each expectation that was not met.
@@ -37,9 +38,22 @@ pub struct Finished {
     pub stopped: Option<Error>,
     /// The device whose buffers were compared with the executor's.
     pub compared_with: Option<String>,
+    /// Whether it has run on the executor.
+    pub is_built_in: bool,
     pub(crate) subgroup_size: Option<u32>,
     /// The invocation that last wrote to the byte that the options watch.
     pub(crate) last_writer: Option<[u32; 3]>,
+}
+
+impl Finished {
+    /// Whether it has come to its end, and not to a timeout or a deadlock.
+    pub fn has_ended(&self) -> bool {
+        self.stopped.is_none() && !has_deadlock(&self.outcome.findings)
+    }
+}
+
+fn has_deadlock(findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| finding.check == Check::Deadlock)
 }
 
 /// Runs a plan on the device that the options choose. A driver is loaded in this process, or in a child if `isolation` is given.
@@ -55,7 +69,10 @@ pub(crate) fn execute(
         choice => {
             let limit = options.executor.timeout.or(driver_timeout).map(|timeout| (Instant::now(), timeout));
             match OnExecutor::new(&mut plan, &start.numbering, options, limit) {
-                Ok(executor) => return take_all_steps(plan, start, Box::new(executor), options, limit),
+                Ok(executor) => {
+                    let finished = take_all_steps(plan, start, Box::new(executor), options, limit)?;
+                    return Ok(Finished { is_built_in: true, ..finished });
+                }
                 Err(lack) if lack.is_unsupported() && matches!(choice, DeviceChoice::Any) => {
                     (None, Some(lack))
                 }
@@ -150,6 +167,9 @@ fn take_all_steps(
         printed: String::new(),
         has_overflowed: false,
         findings: BTreeMap::new(),
+        omitted_findings: 0,
+        is_history_incomplete: false,
+        is_deadlocked: false,
         unmet: BTreeMap::new(),
         stopped: None,
         last_writer: None,
@@ -170,17 +190,27 @@ fn take_all_steps(
         warnings
             .push(format!("after {MAX_UNMET} expectations that were not met, no further one was compared"));
     }
+    if run.is_history_incomplete {
+        warnings.push(format!(
+            "the race detector has used up its {} GiB, so some accesses were not looked at; a smaller input would be",
+            MAX_HISTORY_BYTES >> 30
+        ));
+    }
     let buffers = NamedBuffers { scopes: plan.scopes, memory };
     let mut outcome = Outcome::new(buffers, probes, run.dispatched, printed, run.has_overflowed);
     outcome.dispatch_count = run.dispatch_count;
     outcome.is_traced = options.trace;
+    outcome.findings = run.findings.into_values().flatten().collect();
+    outcome.omitted_findings = run.omitted_findings;
     outcome.diagnostics = start.diagnostics;
+    outcome.diagnostics.retain(|warning| !outcome.findings.iter().any(|finding| confirms(finding, warning)));
     outcome.device = printable(device.name.as_bytes());
     warnings.extend(unreached_watches(&outcome, options));
     outcome.warn(warnings);
     Ok(Finished {
         outcome,
-        findings: run.findings,
+        notes: Vec::new(),
+        is_built_in: false,
         expectations: run.expectations.len(),
         has_missed_default: run.unmet.keys().any(|&position| run.expectations[position].is_default()),
         unmet: run.unmet.into_values().collect(),
@@ -189,6 +219,16 @@ fn take_all_steps(
         subgroup_size: device.subgroup_size,
         last_writer: run.last_writer,
     })
+}
+
+/// Whether a finding shows the read that a check has warned of.
+fn confirms(finding: &Finding, warning: &Diagnostic) -> bool {
+    let is_there = |label: &Label| {
+        (label.file(), label.line()) == (warning.location().file(), warning.location().line())
+    };
+    warning.code() == Check::UninitializedRead.name()
+        && finding.check == Check::UndefinedValue
+        && finding.diagnostic.related().iter().any(is_there)
 }
 
 struct Run<'r> {
@@ -205,10 +245,13 @@ struct Run<'r> {
     printed: String,
     has_overflowed: bool,
     /// A step that is repeated is reported once, by its position among the dispatches or the expectations.
-    findings: BTreeMap<usize, Error>,
+    findings: BTreeMap<usize, Vec<Finding>>,
     unmet: BTreeMap<usize, Error>,
-    /// Once it is set, no further step is taken.
+    omitted_findings: usize,
+    is_history_incomplete: bool,
+    /// Once one of these is set, no further step is taken.
     stopped: Option<Error>,
+    is_deadlocked: bool,
     last_writer: Option<[u32; 3]>,
 }
 
@@ -221,7 +264,7 @@ impl Run<'_> {
                     timed_out(timeout).note("if it is only slow, raise `--timeout`").into()
                 });
             }
-            if self.stopped.is_some() {
+            if self.stopped.is_some() || self.is_deadlocked {
                 break;
             }
             match step {
@@ -247,7 +290,7 @@ impl Run<'_> {
                 Step::Repeat { count, steps } => {
                     for repetition in 1..=*count {
                         self.take_steps(steps, Some(repetition))?;
-                        if self.stopped.is_some() {
+                        if self.stopped.is_some() || self.is_deadlocked {
                             break;
                         }
                     }
@@ -261,14 +304,19 @@ impl Run<'_> {
         let logged = self.mirror.dispatch(position, &self.changeable[position])?;
         self.dispatch_count += 1;
         let is_one_of_several = self.changeable.len() > 1 || self.dispatch_count > 1;
-        let placed = |error| match is_one_of_several {
-            true => Error::from(error).note(format!("this was in dispatch {}", self.dispatch_count)),
-            false => Error::from(error),
-        };
-        if let Some(faults) = logged.faults {
-            self.findings.entry(position).or_insert_with(|| placed(faults));
+        let note = is_one_of_several.then(|| format!("this was in dispatch {}", self.dispatch_count));
+        self.is_deadlocked = has_deadlock(&logged.findings);
+        let known = self.findings.entry(position).or_default();
+        let earlier = known.len();
+        for finding in logged.findings {
+            let finding = Finding { dispatch: self.dispatch_count, position, ..finding };
+            if !known[..earlier].iter().any(|known| finding.repeats(known)) {
+                known.push(note.iter().cloned().fold(finding, Finding::note));
+            }
         }
-        self.stopped = logged.stopped.map(placed);
+        self.omitted_findings = self.omitted_findings.max(logged.omitted_findings);
+        self.is_history_incomplete |= logged.is_history_incomplete;
+        self.stopped = logged.stopped.map(|error| note.into_iter().fold(error.into(), Error::note));
         self.last_writer = logged.last_writer.or(self.last_writer);
         let has_room_to_print = self.printed.len() + logged.printed.len() <= MAX_PRINTED_BYTES;
         self.has_overflowed |= logged.has_overflowed || !has_room_to_print;

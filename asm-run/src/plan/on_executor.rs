@@ -12,7 +12,7 @@ use crate::driver::{Description, DriverOutput, SubgroupSize, without_trailing_ze
 use crate::error::{Failure, FailureKind, failure};
 use crate::options::{BUILT_IN, ExecutorOptions, Options};
 use crate::outcome::MAX_PRINTED_BYTES;
-use crate::program::{LOG_BYTES, Logged, Lowered, Probe, Program, Sizes};
+use crate::program::{AddressedBuffer, LOG_BYTES, Logged, Lowered, Probe, Program, Sizes};
 use spirv_asm_exec::{BufferView, Control, MAX_SUBGROUP_SIZE, Memory, OutOfMemory, full_subgroup_size};
 
 const NAME: &str = "the built-in executor";
@@ -29,6 +29,8 @@ pub(super) struct OnExecutor {
     dispatches: Vec<(Program, Lowered)>,
     /// The positions of the buffers that have an address, in rising order.
     addressed: Vec<usize>,
+    /// What findings call them.
+    addressed_names: Vec<AddressedBuffer>,
     options: ExecutorOptions,
     /// When the run started, and how long it may take.
     limit: Option<(Instant, Duration)>,
@@ -72,6 +74,7 @@ impl OnExecutor {
                 local,
                 dimensions: checked.dimensions,
                 subgroup_size: subgroup_size(dispatch),
+                seed: options.executor.seed,
             };
             lowered.push(dispatch.program.lower(checked.watching(options), sizes, &inputs, &addressed)?);
         }
@@ -94,6 +97,17 @@ impl OnExecutor {
             spare,
             dispatches: programs.zip(lowered).collect(),
             addressed: addressed.iter().map(|view| view.buffer).collect(),
+            addressed_names: plan
+                .addressed
+                .iter()
+                .map(|buffer| {
+                    plan.scopes
+                        .iter()
+                        .rev()
+                        .find_map(|scope| scope.describe_group(buffer.group))
+                        .unwrap_or_default()
+                })
+                .collect(),
             options: options.executor,
             limit,
         })
@@ -154,7 +168,11 @@ impl Backend for OnExecutor {
             watched_byte: self.options.watched_byte,
         };
         let report = lowered.executable.run(&mut self.memory, control).map_err(out_of_memory)?;
-        Ok(program.read_report(report, self.limit.map_or(Duration::MAX, |(_, timeout)| timeout)))
+        Ok(program.read_report(
+            report,
+            &self.addressed_names,
+            self.limit.map_or(Duration::MAX, |(_, timeout)| timeout),
+        ))
     }
 
     fn close(self: Box<Self>) -> Result<(DriverOutput, Vec<Vec<Probe>>), Failure> {

@@ -10,7 +10,7 @@
 //!    (`needs`, `matrices`), and removes the names that a driver would take for symbols (`symbols`).
 //! 5. After the run, [`Instrumented::read_log`] turns the log into values and diagnostics.
 //!
-//! For the executor, `Program::lower` takes the place of the last two.
+//! For the executor, `Program::lower` takes the place of the last two. `findings` words what either has found.
 //!
 //! `inputs` and `script` take the first three steps as they make a plan, and `plan` takes the others as it runs one.
 
@@ -19,6 +19,7 @@ mod clspv;
 mod comment;
 mod constants;
 mod entry;
+mod findings;
 mod matrices;
 mod needs;
 mod read;
@@ -29,6 +30,7 @@ mod version;
 mod watch;
 
 pub use comment::{CommentKind, RunComment, run_comments};
+pub(crate) use findings::AddressedBuffer;
 pub use matrices::{CooperativeMatrix, MatrixProduct};
 pub(crate) use needs::FLOAT_CONTROLS;
 pub use needs::{DeviceNeeds, NeededFeature, Serializable};

@@ -74,7 +74,8 @@ fn read_linked(files: &[(&str, &[u8])], options: Options, entry: Option<&str>) -
     let (mut linked, stated_version) = link_to_run(files, options.checks)?;
     linked.options.checks.target.will_be_linked = false;
     let checks = &linked.options.checks;
-    let may_lower_version = checks.allowed.is_empty() && checks.target.env.is_none();
+    let may_lower_version =
+        checks.allowed.iter().all(|check| check.is_of_runs()) && checks.target.env.is_none();
     let findings = checks.check(linked.source());
     if findings.has_errors() {
         linked.log = findings;
@@ -133,7 +134,10 @@ fn choose_version(mut by_default: Loaded<'_>, entry: Option<&str>) -> Result<Pro
         // With a check turned off, a text may pass in a version that it is too new for.
         let candidates = version::earliest_unchecked(latest)..latest.version.version;
         versions()
-            .filter(|env| options.checks.allowed.is_empty() && candidates.contains(&env.version()))
+            .filter(|env| {
+                options.checks.allowed.iter().all(|check| check.is_of_runs())
+                    && candidates.contains(&env.version())
+            })
             .filter_map(|env| read_in(env).ok())
             .find(|Program { module: earlier, .. }| {
                 version::earliest_unchecked(earlier) <= earlier.version.version

@@ -116,7 +116,7 @@ impl Differences {
 
 /// Lists where `found` differs from `expected`. `None` if it does not.
 pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Leeway) -> Option<Failure> {
-    let mut walk = Walk::new(name, leeway, false);
+    let mut walk = Walk::new(name, leeway, None);
     match found {
         View::Part { shape, bytes, .. } => {
             for encoded in expected {
@@ -135,22 +135,22 @@ pub fn differences(name: &str, found: View<'_>, expected: &[Encoded], leeway: Le
     (!lines.is_empty()).then(|| failure!("`{name}` is not what is expected").notes(lines))
 }
 
-/// Where the values of two devices differ.
+/// Where the values of two runs differ.
 pub(crate) struct Disagreement<'a> {
     pub lines: Vec<String>,
-    /// The first scalar, on the executor.
+    /// The first scalar, in the first run.
     pub first: Option<View<'a>>,
 }
 
-/// `None` if they agree. Addresses are not compared, since each device has its own.
+/// `None` if they agree. `sides` are such as "on the driver". Addresses are not compared, since each device has its own.
 pub(crate) fn disagreement<'a>(
     name: &'a str,
-    on_executor: View<'a>,
-    on_driver: View<'a>,
+    [first, second]: [View<'a>; 2],
+    sides: [&'a str; 2],
     leeway: Leeway,
 ) -> Option<Disagreement<'a>> {
-    let mut walk = Walk::new(name, leeway, true);
-    walk.compare(on_executor, on_driver, &Encoded::default());
+    let mut walk = Walk::new(name, leeway, Some(sides));
+    walk.compare(first, second, &Encoded::default());
     let lines = walk.differences.into_lines();
     (!lines.is_empty()).then_some(Disagreement { lines, first: walk.first })
 }
@@ -158,17 +158,17 @@ pub(crate) fn disagreement<'a>(
 struct Walk<'a> {
     path: Path<'a>,
     leeway: Leeway,
-    /// Whether the expected value is that of a driver.
-    is_between_devices: bool,
+    /// Set if the expected value is that of another run.
+    sides: Option<[&'a str; 2]>,
     differences: Differences,
     /// The first scalar that differs.
     first: Option<View<'a>>,
 }
 
 impl<'a> Walk<'a> {
-    fn new(name: &'a str, leeway: Leeway, is_between_devices: bool) -> Self {
+    fn new(name: &'a str, leeway: Leeway, sides: Option<[&'a str; 2]>) -> Self {
         let path = Path { root: name, steps: Vec::new() };
-        Self { path, leeway, is_between_devices, differences: Differences::default(), first: None }
+        Self { path, leeway, sides, differences: Differences::default(), first: None }
     }
 
     fn compare_buffer(&mut self, shape: &'a Shape, bytes: &'a [u8], expected: &'a Encoded) {
@@ -203,8 +203,7 @@ impl<'a> Walk<'a> {
         };
         match (found.level(), expected.level()) {
             _ if encoded.is_open(expected) => {}
-            _ if self.is_between_devices && matches!(found, View::Part { shape, .. } if shape.is_address) => {
-            }
+            _ if self.sides.is_some() && matches!(found, View::Part { shape, .. } if shape.is_address) => {}
             (Level::Number(number), Level::Number(expected_number)) => {
                 let is_met = match (self.leeway, number) {
                     (Leeway::Integers(tolerance), Number::Integer(_)) => {
@@ -215,11 +214,9 @@ impl<'a> Walk<'a> {
                     }
                     _ => is_same(number, expected_number),
                 };
-                if !is_met && self.is_between_devices {
+                if !is_met && let Some([here, there]) = self.sides {
                     self.first.get_or_insert(found);
-                    self.report(|| {
-                        format!("is {number} on the executor, and {expected_number} on the driver")
-                    });
+                    self.report(|| format!("is {number} {here}, and {expected_number} {there}"));
                 } else if !is_met {
                     self.report(|| format!("is {number}, expected {expected_number}"));
                 } else if matches!(self.leeway, Leeway::Exact)

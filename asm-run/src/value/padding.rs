@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Path, Step};
+use super::Path;
 use crate::program::{Form, Shape};
 
 /// How many bytes are copied and searched at a time.
@@ -96,34 +96,9 @@ impl Window {
 }
 
 /// Where a byte of padding lies in the value `name`, such as "after `lights[2].colour`".
-pub(crate) fn place_of_padding(name: &str, mut shape: &Shape, mut offset: u64) -> String {
-    let mut path = Path { root: name, steps: Vec::new() };
-    loop {
-        match &shape.form {
-            Form::List(list) if list.length != Some(0) => {
-                let last = list.length.map_or(u64::MAX, |length| length - 1);
-                let index = offset.checked_div(list.stride).unwrap_or(0).min(last);
-                path.steps.push(Step::Index(index));
-                offset -= index * list.stride;
-                shape = &list.element;
-            }
-            Form::Struct(members) => {
-                let earlier = members.iter().enumerate().filter(|(_, member)| member.offset <= offset);
-                let Some((index, member)) = earlier.max_by_key(|(_, member)| member.offset) else {
-                    return format!("before the members of `{path}`");
-                };
-                // A struct of one member stands for that member.
-                if members.len() > 1 {
-                    path.steps.push(Step::to_member(member, index));
-                }
-                offset -= member.offset;
-                shape = &member.shape;
-            }
-            _ => break,
-        }
-        if shape.tail().is_none() && offset >= shape.end_of_data() {
-            break;
-        }
+pub(crate) fn place_of_padding(name: &str, shape: &Shape, offset: u64) -> String {
+    match Path::to_byte(name, shape, offset) {
+        (path, true) => format!("before the members of `{path}`"),
+        (path, false) => format!("after `{path}`"),
     }
-    format!("after `{path}`")
 }

@@ -7,25 +7,29 @@ use super::logged::{BadAccess, bad_index};
 use super::probes::{self, LogSite, SampleSource};
 use super::{Logged, Probe, Seen, Watching};
 use crate::error::timed_out;
+use crate::finding::Facts;
 use crate::outcome::MAX_PRINTED_BYTES;
 use crate::printf::format_kernel;
-use crate::program::{Program, Variable};
-use spirv_asm_core::diagnostic::{Code, Error, Log, Message};
+use crate::program::findings::Draft;
+use crate::program::{AddressedBuffer, Program, Variable};
+use spirv_asm_core::Check;
+use spirv_asm_core::diagnostic::{Code, Error, Message, Span};
 use spirv_asm_exec::{
     self as exec, BufferView, Executable, Lack, Launch, Outside, Position, Report, Sample, Stopped, rank,
 };
 use spirv_asm_ir::Anchor;
 
-/// A timeout shows at most this many places.
+/// A timeout or a deadlock shows at most this many places.
 const POSITIONS_SHOWN: usize = 8;
 
-/// The sizes of a dispatch.
+/// The sizes and the schedule of a dispatch.
 #[derive(Clone, Copy)]
 pub(crate) struct Sizes {
     pub groups: [u32; 3],
     pub local: [u32; 3],
     pub dimensions: u32,
     pub subgroup_size: Option<u32>,
+    pub seed: u64,
 }
 
 pub(crate) struct Lowered {
@@ -60,7 +64,8 @@ impl Program {
             addressed,
             probes: &Vec::from_iter(sites.iter().map(probe_at)),
             invocation: watching.invocation,
-            checks_bounds: watching.checks_bounds,
+            detectors: self.detectors(watching.is_checked),
+            seed: sizes.seed,
         };
         match Executable::new(launch) {
             Ok(executable) => Ok(Lowered { executable, probes: self.locate(&sites) }),
@@ -72,7 +77,12 @@ impl Program {
     }
 
     /// `timeout` is the time that the run was given.
-    pub(crate) fn read_report(&self, mut report: Report, timeout: Duration) -> Logged {
+    pub(crate) fn read_report(
+        &self,
+        mut report: Report,
+        addressed: &[AddressedBuffer],
+        timeout: Duration,
+    ) -> Logged {
         let mut seen =
             Vec::from_iter(report.seen.into_iter().enumerate().map(
                 |(turn, exec::Seen { probe, invocation, bytes })| Seen { probe, invocation, bytes, turn },
@@ -83,6 +93,7 @@ impl Program {
             seen,
             has_overflowed: report.has_overflowed,
             last_writer: report.last_writer,
+            is_history_incomplete: report.is_history_incomplete,
             ..Logged::default()
         };
         for print in &report.printed {
@@ -94,12 +105,19 @@ impl Program {
             logged.printed += &text;
         }
 
-        let mut log = Log::strict();
-        if let Some(stopped) = &report.stopped {
-            self.report_timeout(stopped, timeout, &mut log);
+        let mut drafts = self.describe_findings(&report.findings, addressed);
+        match &report.stopped {
+            Some(stopped) if stopped.is_deadlock => drafts.push(self.deadlock(stopped)),
+            Some(stopped) => logged.stopped = Some(self.timeout(stopped, timeout)),
+            None => {}
         }
         for fault in report.faults {
             let access = BadAccess {
+                check: if let Outside::Address(_) = fault.outside {
+                    Check::UndefinedBehavior
+                } else {
+                    Check::OutOfBounds
+                },
                 what: describe(fault.outside),
                 root: fault.root,
                 span: self.source().span(fault.place),
@@ -108,39 +126,55 @@ impl Program {
                 invocations: fault.invocations,
                 is_count_complete: report.stopped.is_none(),
             };
-            access.report(self, &mut log);
+            drafts.push(access.draft(self));
         }
-        let found = log.finish(&self.module.input()).err();
-        if report.stopped.is_some() {
-            Logged { stopped: found, ..logged }
-        } else {
-            Logged { faults: found, ..logged }
-        }
+        let (findings, omitted_findings) = self.locate_findings(drafts);
+        Logged { findings, omitted_findings, ..logged }
     }
 
-    fn report_timeout(&self, stopped: &Stopped, timeout: Duration, log: &mut Log) {
+    fn timeout(&self, stopped: &Stopped, timeout: Duration) -> Error {
+        let (span, message) =
+            self.with_positions(Message::new(timed_out(timeout).message), stopped, who_stands_at);
+        let help = "a loop may be endless; if it is only slow, raise `--timeout`, or try `--device driver`";
+        self.error(Code::TIMEOUT, span, message.help(help))
+    }
+
+    fn deadlock(&self, stopped: &Stopped) -> Draft {
+        let message = Message::new("every invocation waits, and none can go on");
+        let (span, message) = self.with_positions(message, stopped, who_waits_at);
+        let message = message.help("the loop waits for a value that no invocation is going to write, or for one that waits for it in turn");
+        let invocations =
+            stopped.positions.iter().take(POSITIONS_SHOWN).map(|position| position.invocation).collect();
+        let facts = Facts { count: 1, invocations, element: None, causes: vec![span] };
+        Draft { check: Check::Deadlock, span, message, facts }
+    }
+
+    /// Shows where the invocations are. Also returns the span of the first.
+    fn with_positions(
+        &self,
+        mut message: Message,
+        stopped: &Stopped,
+        label: fn(&Position) -> String,
+    ) -> (Span, Message) {
         let span_of = |position: &Position| self.source().span(self.module.get(position.instruction).place());
-        let mut message = Message::new(timed_out(timeout).message);
         let mut shown = stopped.positions.iter().take(POSITIONS_SHOWN);
         let first = shown.next();
         if let Some(first) = first {
-            message = message.label(who_stands_at(first));
+            message = message.label(label(first));
         }
         for position in shown {
-            message = message.related(span_of(position), who_stands_at(position));
+            message = message.related(span_of(position), label(position));
         }
         if let Some(others @ [_, ..]) = stopped.positions.get(POSITIONS_SHOWN..) {
             let count: u64 = others.iter().map(|position| position.invocations).sum();
             message = message.note(format!("{count} more are at other places"));
         }
         let span = first.map_or(self.module.get(self.entry.declaration).span(), span_of);
-        log.error(Code::TIMEOUT, span, || {
+        (
+            span,
             message
-                .note(format!("{} of {} workgroups had finished", stopped.finished_groups, stopped.groups))
-                .help(
-                    "a loop may be endless; if it is only slow, raise `--timeout`, or try `--device driver`",
-                )
-        });
+                .note(format!("{} of {} workgroups had finished", stopped.finished_groups, stopped.groups)),
+        )
     }
 }
 
@@ -174,5 +208,16 @@ fn who_stands_at(&Position { invocation: [x, y, z], invocations, is_waiting, .. 
         (0, true) => format!("invocation {x},{y},{z} waits here"),
         (others, false) => format!("invocation {x},{y},{z} and {others} more are here"),
         (others, true) => format!("invocation {x},{y},{z} and {others} more wait here"),
+    }
+}
+
+/// In a deadlock, those that do not wait for others wait for memory to change.
+fn who_waits_at(
+    position @ &Position { invocation: [x, y, z], invocations, is_waiting, .. }: &Position,
+) -> String {
+    match invocations - 1 {
+        _ if is_waiting => who_stands_at(position),
+        0 => format!("invocation {x},{y},{z} spins in this loop"),
+        others => format!("invocation {x},{y},{z} and {others} more spin in this loop"),
     }
 }

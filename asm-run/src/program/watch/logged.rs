@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use super::Instrumented;
 use super::bounds::{Bound, BoundedValue, Length};
 use super::log::*;
+use crate::finding::{Facts, Finding};
 use crate::program::Program;
-use spirv_asm_core::diagnostic::{Code, Error, Log, Message, Span};
+use crate::program::findings::Draft;
+use spirv_asm_core::Check;
+use spirv_asm_core::diagnostic::{Error, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::sign_extended;
 
@@ -17,12 +20,16 @@ pub struct Logged {
     pub seen: Vec<Seen>,
     /// Whether some values or prints found no room.
     pub has_overflowed: bool,
-    /// An error for each index that lay outside its array.
-    pub faults: Option<Error>,
+    /// They do not know their dispatch yet. A driver finds only indexes out of bounds.
+    pub findings: Vec<Finding>,
+    /// How many more there were.
+    pub omitted_findings: usize,
     /// The rest comes only from the executor. This is what a kernel's `printf` has printed.
     pub printed: String,
-    /// Set if the time ran out. It then has the faults too.
+    /// Set if the time ran out.
     pub stopped: Option<Error>,
+    /// Whether the race detector has run out of memory.
+    pub is_history_incomplete: bool,
     /// The invocation that last wrote to the byte that is watched.
     pub last_writer: Option<[u32; 3]>,
 }
@@ -40,6 +47,7 @@ pub struct Seen {
 
 /// An access out of bounds, as a driver's log or the executor has found it.
 pub(super) struct BadAccess {
+    pub check: Check,
     /// Such as "index 4 is outside an array of length 4".
     pub what: String,
     /// The variable or the argument, where that is known.
@@ -54,22 +62,26 @@ pub(super) struct BadAccess {
 }
 
 impl BadAccess {
-    pub fn report(self, program: &Program, log: &mut Log) {
-        log.error(Code::OUT_OF_BOUNDS, self.span, || {
-            let [x, y, z] = self.invocation;
-            let within =
-                self.root.map(|root| format!(" in {}", program.source().name(root))).unwrap_or_default();
-            let mut message = Message::new(format!("{}{within}, in invocation {x},{y},{z}", self.what));
-            if let Some(access) = self.access {
-                message = message.related(access, "memory is reached through it here");
-            }
-            let at_least = if self.is_count_complete { "" } else { "at least " };
-            match self.invocations - 1 {
-                0 => message,
-                1 => message.note(format!("{at_least}1 more invocation does the same")),
-                others => message.note(format!("{at_least}{others} more invocations do the same")),
-            }
-        });
+    pub fn draft(self, program: &Program) -> Draft {
+        let [x, y, z] = self.invocation;
+        let within = self.root.map(|root| format!(" in {}", program.source().name(root))).unwrap_or_default();
+        let mut message = Message::new(format!("{}{within}, in invocation {x},{y},{z}", self.what));
+        if let Some(access) = self.access {
+            message = message.related(access, "memory is reached through it here");
+        }
+        let at_least = if self.is_count_complete { "" } else { "at least " };
+        let message = match self.invocations - 1 {
+            0 => message,
+            1 => message.note(format!("{at_least}1 more invocation does the same")),
+            others => message.note(format!("{at_least}{others} more invocations do the same")),
+        };
+        let facts = Facts {
+            count: self.invocations,
+            invocations: vec![self.invocation],
+            element: None,
+            causes: vec![self.span],
+        };
+        Draft { check: self.check, span: self.span, message, facts }
     }
 }
 
@@ -121,10 +133,11 @@ impl Instrumented {
             }
         }
         let has_overflowed = word(CHUNK_COUNTER) > ROOM_FOR_CHUNKS;
-        Logged { seen, has_overflowed, faults: self.faults(&word), ..Logged::default() }
+        let (findings, omitted_findings) = self.program.locate_findings(self.faults(&word));
+        Logged { seen, has_overflowed, findings, omitted_findings, ..Logged::default() }
     }
 
-    fn faults(&self, word: &dyn Fn(u32) -> u32) -> Option<Error> {
+    fn faults(&self, word: &dyn Fn(u32) -> u32) -> Vec<Draft> {
         let fault = |position: u32| {
             let [number, invocation, low, high] =
                 std::array::from_fn(|at| word(FIRST_FAULT + position * FAULT_WORDS + at as u32));
@@ -138,10 +151,11 @@ impl Instrumented {
         for fault in faults {
             by_bound.entry(fault.bound).or_insert((fault, 0)).1 += 1;
         }
-        let mut log = Log::strict();
+        let mut drafts = Vec::new();
         for (first, invocations) in by_bound.into_values() {
             let bound = &self.bounds[first.bound];
             let access = BadAccess {
+                check: Check::OutOfBounds,
                 what: self.describe(bound, first),
                 root: bound.root,
                 span: bound.span,
@@ -150,9 +164,9 @@ impl Instrumented {
                 invocations,
                 is_count_complete: count <= MOST_FAULTS,
             };
-            access.report(&self.program, &mut log);
+            drafts.push(access.draft(&self.program));
         }
-        log.finish(&self.program.module.input()).err()
+        drafts
     }
 
     fn describe(&self, bound: &Bound, fault: Fault) -> String {

@@ -60,7 +60,8 @@ pub struct Watching<'a> {
     pub traces: bool,
     /// The one global invocation id that logs values and prints. If the launch lacks it, none does.
     pub invocation: Option<[u32; 3]>,
-    pub checks_bounds: bool,
+    /// Whether anything is looked for that `--allow` leaves on.
+    pub is_checked: bool,
 }
 
 /// The sizes of one run.
@@ -135,8 +136,11 @@ impl Program {
     /// Adds the code that `watching` and the module's prints call for, and encodes the result.
     pub fn instrument(mut self, watching: Watching<'_>, launch: Launch<'_>) -> Result<Instrumented, Error> {
         let sites = probes::plan(&self, watching)?;
-        let bounds =
-            if watching.checks_bounds { find_bounds::plan(&self, launch)? } else { Bounds::default() };
+        let bounds = if self.detectors(watching.is_checked).bounds {
+            find_bounds::plan(&self, launch)?
+        } else {
+            Bounds::default()
+        };
         let is_needed = !sites.is_empty() || !bounds.accesses.is_empty() || !bounds.passed_on.is_empty();
         let size = 4 * u64::from(log_words(!sites.is_empty()));
         let log = is_needed.then(|| LogBuffer { delivery: self.free_delivery(), size });
@@ -173,7 +177,7 @@ impl Program {
     /// Fails if the entry point has no value of this name to show.
     pub(crate) fn check_watch(&self, id: &String) -> Result<(), Error> {
         let ids = std::slice::from_ref(id);
-        probes::plan(self, Watching { ids, traces: false, invocation: None, checks_bounds: false }).map(drop)
+        probes::plan(self, Watching { ids, traces: false, invocation: None, is_checked: false }).map(drop)
     }
 
     /// The position in the encoded module of the last word of an id's definition.

@@ -1,0 +1,452 @@
+//! Happens-before, as Vulkan's "Memory Model" appendix defines it. The other memory models are that one with less to ask for.
+//!
+//! A batch has a time, which advances at each barrier and each release. An invocation's [`Knowledge`] says up to which time the
+//! accesses of another invocation, or of a whole subgroup or workgroup, happen before its own. A barrier thus adds one entry,
+//! which all its invocations share. Only releases and acquires through atomics give them clocks of their own.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::slice;
+
+use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::clock::Clock;
+use crate::checks::{Level, MemoryClass, Semantics};
+use crate::code::{Grid, GroupScope};
+use crate::lanes::Mask;
+use spirv_asm_ir::Handle;
+
+/// The scopes through which invocations can synchronize.
+const LEVELS: [Level; 3] = [Level::Subgroup, Level::Workgroup, Level::Dispatch];
+
+/// Each of [`LEVELS`] up to this one, with its position.
+fn levels_within(scope: Level) -> impl Iterator<Item = (usize, Level)> {
+    LEVELS.into_iter().enumerate().take(scope as usize)
+}
+
+/// An invocation of a dispatch. The low bits are its local index, and the others the number of its workgroup.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Agent(pub u32);
+
+/// How the agents of a dispatch are numbered.
+#[derive(Clone, Copy)]
+pub struct Agents {
+    /// For each [`Level`], the low bits in which the agents of one group differ.
+    bits: [u32; 4],
+}
+
+impl Agents {
+    pub fn of(grid: Grid) -> Self {
+        let local = grid.workgroup_size().next_power_of_two().ilog2();
+        Self { bits: [0, grid.subgroup_size.ilog2().min(local), local, u32::BITS] }
+    }
+
+    pub fn agent(self, workgroup: u32, local_index: u32) -> Agent {
+        Agent(workgroup << self.bits[Level::Workgroup as usize] | local_index)
+    }
+
+    /// The inverse of [`Self::agent`].
+    pub fn workgroup_and_index(self, Agent(agent): Agent) -> (u32, u32) {
+        let bits = self.bits[Level::Workgroup as usize];
+        (agent >> bits, agent & ((1 << bits) - 1))
+    }
+
+    /// Stands for the group of this level that an agent is in.
+    #[inline(always)]
+    fn key(self, Agent(agent): Agent, level: Level) -> u64 {
+        (level as u64) << 32 | u64::from(agent) >> self.bits[level as usize]
+    }
+
+    /// The smallest group that holds both.
+    #[inline(always)]
+    pub fn distance(self, first: Agent, second: Agent) -> Level {
+        let differences = first.0 ^ second.0;
+        match differences {
+            0 => Level::Invocation,
+            _ if differences >> self.bits[Level::Workgroup as usize] != 0 => Level::Dispatch,
+            _ if differences >> self.bits[Level::Subgroup as usize] != 0 => Level::Workgroup,
+            _ => Level::Subgroup,
+        }
+    }
+}
+
+/// What a write needs from barriers and atomics, beyond happening before another access.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    pub availability: bool,
+    pub visibility: bool,
+}
+
+/// The accesses to one class of memory that happen before some point.
+///
+/// Availability and visibility pass on with any release, whatever its scope. That takes in every chain of them, and a few orders
+/// that Vulkan does not promise.
+#[derive(Clone, Default)]
+pub struct Knowledge {
+    /// By whether a `MakeVisible` has come since, and then by whether a `MakeAvailable` has come before that.
+    clocks: [[Clock; 2]; 2],
+}
+
+impl Knowledge {
+    /// Whether it has the access that an agent made at this time.
+    #[inline(always)]
+    pub fn covers(&self, agents: Agents, agent: Agent, time: u32, needs: Needs) -> bool {
+        let clock = &self.clocks[usize::from(needs.visibility)][usize::from(needs.availability)];
+        !clock.is_empty()
+            && (clock.get(agents.key(agent, Level::Workgroup)) >= time
+                || clock.get(agents.key(agent, Level::Invocation)) >= time
+                || clock.get(agents.key(agent, Level::Subgroup)) >= time)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.clocks[0][0].is_empty()
+    }
+
+    fn join(&mut self, other: &Self) {
+        for (own, other) in self.clocks.as_flattened_mut().iter_mut().zip(other.clocks.as_flattened()) {
+            own.join(other);
+        }
+    }
+
+    fn add(&mut self, key: u64, times: OwnTimes) {
+        self.clocks[0][0].raise(key, times.released);
+        self.clocks[0][1].raise(key, times.available);
+    }
+}
+
+/// Up to when an invocation's own accesses are released, and up to when they are available. 0 stands for never.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct OwnTimes {
+    released: u32,
+    available: u32,
+}
+
+/// What a release passes on. It does not name its invocation, so that many can share it.
+#[derive(Clone, Default)]
+struct Release {
+    knowledge: Knowledge,
+    times: OwnTimes,
+}
+
+impl Release {
+    fn is_empty(&self) -> bool {
+        self.times.released == 0 && self.knowledge.is_empty()
+    }
+}
+
+/// An invocation's state for one class of memory.
+#[derive(Clone, Default)]
+struct ClassState {
+    known: Knowledge,
+    /// The time of its last `MakeAvailable`.
+    available: u32,
+    /// For each of [`LEVELS`], its last release barrier of at least that scope. An atomic write or a control barrier passes it on.
+    fenced: [Release; 3],
+    /// For each of [`LEVELS`], what atomic reads and control barriers have brought, and an acquire barrier has yet to take.
+    pending: [Knowledge; 3],
+}
+
+impl ClassState {
+    fn release(&mut self, semantics: Semantics, now: u32) -> Release {
+        if semantics.makes_available {
+            self.available = now;
+            self.known.clocks[0][1] = self.known.clocks[0][0].clone();
+        }
+        Release {
+            knowledge: self.known.clone(),
+            times: OwnTimes { released: now, available: self.available },
+        }
+    }
+
+    fn release_barrier(&mut self, semantics: Semantics, class: usize, now: u32) {
+        if !semantics.releases || !semantics.classes[class] || semantics.scope == Level::Invocation {
+            return;
+        }
+        // GLSL's `memoryBarrierShared` has `Device` scope, though no other workgroup has a use for what it releases.
+        let widest =
+            if class == MemoryClass::Workgroup as usize { Level::Workgroup } else { Level::Dispatch };
+        let release = self.release(semantics, now);
+        self.fenced[..semantics.scope.min(widest) as usize].fill(release);
+    }
+
+    fn acquire_barrier(&mut self, semantics: Semantics, class: usize) {
+        if !semantics.acquires || !semantics.classes[class] {
+            return;
+        }
+        for pending in &mut self.pending[..semantics.scope as usize] {
+            self.known.join(&std::mem::take(pending));
+        }
+        self.make_visible(semantics);
+    }
+
+    fn make_visible(&mut self, semantics: Semantics) {
+        if semantics.makes_visible {
+            self.known.clocks[1] = self.known.clocks[0].clone();
+        }
+    }
+}
+
+/// A control barrier that an invocation has passed.
+#[derive(Clone, Copy)]
+pub struct PassedBarrier {
+    pub instruction: Handle,
+    pub scope: GroupScope,
+    pub semantics: Semantics,
+    pub time: u32,
+}
+
+#[derive(Clone, Default)]
+struct State {
+    classes: [ClassState; 2],
+    /// The last of each [`GroupScope`].
+    barriers: [Option<PassedBarrier>; 2],
+}
+
+impl State {
+    /// What a barrier acquires, it also releases.
+    fn fence(&mut self, semantics: Semantics, now: u32) {
+        for (class, own) in self.classes.iter_mut().enumerate() {
+            own.acquire_barrier(semantics, class);
+            own.release_barrier(semantics, class, now);
+        }
+    }
+}
+
+/// What the release sequences of one atomic location pass on: for each group that may acquire it, and for each class of memory.
+#[derive(Default)]
+pub struct Released(HashMap<u64, [Knowledge; 2]>);
+
+/// What each invocation of a batch knows.
+pub struct Ordering {
+    pub agents: Agents,
+    /// It starts at 1. If it ever reaches its maximum, all later accesses count as ordered.
+    pub now: u32,
+    /// For each lane.
+    pub of_lanes: Vec<Agent>,
+    /// For each lane. Lanes that have synchronized alike share one.
+    states: Vec<Rc<State>>,
+    grid: Grid,
+    /// Whether a control barrier acquires only what its semantics name. GLSL's `memoryBarrierBuffer(); barrier();` relies on more.
+    is_strict: bool,
+}
+
+impl Ordering {
+    pub fn new(grid: Grid, is_strict: bool) -> Self {
+        Self { agents: Agents::of(grid), now: 1, of_lanes: Vec::new(), states: Vec::new(), grid, is_strict }
+    }
+
+    pub fn start(&mut self, workgroups: Range<u32>) {
+        let agents = self.agents;
+        self.now = 1;
+        self.of_lanes.clear();
+        for workgroup in workgroups {
+            self.of_lanes
+                .extend((0..self.grid.workgroup_size() as u32).map(|index| agents.agent(workgroup, index)));
+        }
+        self.states.clear();
+        self.states.resize(self.of_lanes.len(), Rc::default());
+    }
+
+    pub fn advance(&mut self) {
+        self.now = self.now.saturating_add(1);
+    }
+
+    #[inline(always)]
+    pub fn known(&self, lane: usize, class: MemoryClass) -> &Knowledge {
+        &self.states[lane].classes[class as usize].known
+    }
+
+    pub fn last_barrier(&self, lane: usize, scope: GroupScope) -> Option<PassedBarrier> {
+        self.states[lane].barriers[scope as usize]
+    }
+
+    /// Changes the states of some lanes. Neighbours that share one go on sharing it.
+    fn change(&mut self, lanes: &[Range<usize>], mut change: impl FnMut(&mut State)) {
+        for range in lanes {
+            let mut rest = &mut self.states[range.clone()];
+            while let [first, others @ ..] = rest {
+                let sharing = others.iter().take_while(|other| Rc::ptr_eq(other, first)).count();
+                change(Rc::make_mut(first));
+                others[..sharing].fill(first.clone());
+                rest = &mut others[sharing..];
+            }
+        }
+    }
+
+    pub fn fence(&mut self, mask: &Mask, semantics: Semantics) {
+        let now = self.now;
+        self.change(&mask.ranges_in(0..self.states.len()), |state| state.fence(semantics, now));
+        self.advance();
+    }
+
+    /// A workgroup counts as whole even if it is not. That has a finding of its own, which no race should repeat.
+    pub fn barrier(&mut self, mask: &Mask, instruction: Handle, scope: GroupScope, semantics: Semantics) {
+        let barrier = PassedBarrier { instruction, scope, semantics, time: self.now };
+        for group in self.grid.groups_of(scope).filter(|group| mask.has_any_of(group.clone())) {
+            let lanes = match scope {
+                GroupScope::Workgroup => smallvec![group.clone()],
+                GroupScope::Subgroup => mask.ranges_in(group.clone()),
+            };
+            self.change(&lanes, |state| state.fence(semantics, barrier.time));
+            if scope == GroupScope::Workgroup && self.has_subgroup_release(group.clone(), semantics) {
+                let size = self.grid.subgroup_size as usize;
+                for first in group.clone().step_by(size) {
+                    let subgroup = first..group.end.min(first + size);
+                    self.exchange(slice::from_ref(&subgroup), true, Level::Subgroup, barrier);
+                }
+            }
+            self.exchange(&lanes, lanes[0] == group, scope.into(), barrier);
+        }
+        self.advance();
+    }
+
+    /// Whether a control barrier itself acquires what its invocations have released at this level.
+    fn acquires_at_once(&self, semantics: Semantics, class: usize, level: Level) -> bool {
+        !self.is_strict || semantics.acquires && semantics.classes[class] && semantics.scope >= level
+    }
+
+    /// Whether the subgroups of a workgroup have something to exchange that the exchange of the whole would not cover.
+    fn has_subgroup_release(&self, workgroup: Range<usize>, semantics: Semantics) -> bool {
+        self.runs(&[workgroup]).any(|(_, state)| {
+            state.classes.iter().enumerate().any(|(class, own)| {
+                let [narrow, wide, _] = &own.fenced;
+                let is_covered =
+                    narrow.times == wide.times && self.acquires_at_once(semantics, class, Level::Workgroup);
+                !narrow.is_empty() && !is_covered
+            })
+        })
+    }
+
+    /// Cuts ranges of lanes into those that share a state.
+    fn runs(&self, lanes: &[Range<usize>]) -> impl Iterator<Item = (Range<usize>, &State)> + Clone {
+        lanes.iter().flat_map(|range| {
+            self.states[range.clone()].chunk_by(Rc::ptr_eq).scan(range.start, |next, sharing| {
+                let first = std::mem::replace(next, *next + sharing.len());
+                Some((first..*next, &*sharing[0]))
+            })
+        })
+    }
+
+    /// Lets the lanes of one group at a control barrier acquire what they have released to each other.
+    fn exchange(&mut self, lanes: &[Range<usize>], is_whole: bool, level: Level, barrier: PassedBarrier) {
+        let PassedBarrier { semantics, time, .. } = barrier;
+        let position = level as usize - 1;
+        let runs = SmallVec::<[_; 2]>::from_iter(self.runs(lanes));
+        let whole = is_whole.then_some(level);
+        let released = [0, 1].map(|class| self.pooled(&runs, whole, class, position));
+        let at_once = [0, 1].map(|class| self.acquires_at_once(semantics, class, level));
+        // In GLSL and OpenCL C, one invocation's atomic may stand for the memory barriers that the others have on the far
+        // side of a control barrier.
+        let mut wider = <[[[Knowledge; 2]; 3]; 2]>::default();
+        for (class, wider) in wider.iter_mut().enumerate().filter(|_| !self.is_strict) {
+            for (position, [fenced, pending]) in wider.iter_mut().enumerate().skip(position + 1) {
+                *fenced = self.pooled(&runs, whole, class, position);
+                for (_, state) in &runs {
+                    pending.join(&state.classes[class].pending[position]);
+                }
+            }
+        }
+        drop(runs);
+        self.change(lanes, |state| {
+            for (class, own) in state.classes.iter_mut().enumerate() {
+                let target = if at_once[class] { &mut own.known } else { &mut own.pending[position] };
+                target.join(&released[class]);
+                for (position, [fenced, pending]) in wider[class].iter().enumerate().skip(position + 1) {
+                    own.fenced[position].knowledge.join(fenced);
+                    own.pending[position].join(pending);
+                }
+            }
+            state.fence(semantics, time);
+            // All that could acquire these have done so, and relaxed atomics need not pass them on.
+            for class in (0..2).filter(|&class| at_once[class] && is_whole) {
+                state.classes[class].fenced[..=position].fill(Release::default());
+            }
+            state.barriers[barrier.scope as usize] = Some(barrier);
+        });
+    }
+
+    /// What some lanes have released through barriers, at the level with this position. `whole` is set if they are a whole group.
+    fn pooled(
+        &self,
+        runs: &[(Range<usize>, &State)],
+        whole: Option<Level>,
+        class: usize,
+        position: usize,
+    ) -> Knowledge {
+        let releases = runs.iter().map(|(lanes, state)| (lanes, &state.classes[class].fenced[position]));
+        let mut pooled = Knowledge::default();
+        let mut of_all = OwnTimes::default();
+        if let Some(level) = whole {
+            let times = releases.clone().map(|(_, release)| release.times);
+            of_all.released = times.clone().map(|times| times.released).min().unwrap_or(0);
+            of_all.available = times.map(|times| times.available).min().unwrap_or(0);
+            pooled.add(self.agents.key(self.of_lanes[runs[0].0.start], level), of_all);
+        }
+        for (lanes, release) in releases {
+            pooled.join(&release.knowledge);
+            if release.times != of_all {
+                for &agent in &self.of_lanes[lanes.clone()] {
+                    pooled.add(self.agents.key(agent, Level::Invocation), release.times);
+                }
+            }
+        }
+        pooled
+    }
+
+    /// A lane reads an atomic location. `released` is what the value that it finds passes on.
+    pub fn read_atomic(&mut self, lane: usize, semantics: Semantics, released: Option<&Released>) {
+        let agent = self.of_lanes[lane];
+        for (position, level) in levels_within(semantics.scope) {
+            let Some(found) = released.and_then(|released| released.0.get(&self.agents.key(agent, level)))
+            else {
+                continue;
+            };
+            for (class, own) in Rc::make_mut(&mut self.states[lane]).classes.iter_mut().enumerate() {
+                let acquires = semantics.acquires && semantics.classes[class];
+                let target = if acquires { &mut own.known } else { &mut own.pending[position] };
+                target.join(&found[class]);
+            }
+        }
+        for class in (0..2).filter(|&class| semantics.makes_visible && semantics.classes[class]) {
+            Rc::make_mut(&mut self.states[lane]).classes[class].make_visible(semantics);
+        }
+    }
+
+    /// Whether an atomic write of this lane would pass anything on.
+    #[inline]
+    pub fn has_release(&self, lane: usize, semantics: Semantics) -> bool {
+        semantics.releases
+            || self.states[lane].classes.iter().flat_map(|own| &own.fenced).any(|fence| !fence.is_empty())
+    }
+
+    /// A lane writes an atomic location. Returns how far it releases each class. No acquire is narrower than `narrowest`.
+    pub fn write_atomic(
+        &mut self,
+        lane: usize,
+        semantics: Semantics,
+        narrowest: Level,
+        released: &mut Released,
+    ) -> [Level; 2] {
+        let agent = self.of_lanes[lane];
+        [0, 1].map(|class| {
+            let own_release = (semantics.releases && semantics.classes[class])
+                .then(|| Rc::make_mut(&mut self.states[lane]).classes[class].release(semantics, self.now));
+            let fenced = &self.states[lane].classes[class].fenced;
+            let release_at = |position: usize| own_release.as_ref().unwrap_or(&fenced[position]);
+            let mut widest = Level::Invocation;
+            for (position, level) in levels_within(semantics.scope) {
+                let release @ Release { knowledge, times } = release_at(position);
+                let has_wider = level < semantics.scope && release_at(position + 1).times == *times;
+                if release.is_empty() || has_wider && level < narrowest {
+                    continue;
+                }
+                let target = &mut released.0.entry(self.agents.key(agent, level)).or_default()[class];
+                target.join(knowledge);
+                target.add(self.agents.key(agent, Level::Invocation), *times);
+                widest = level;
+            }
+            widest
+        })
+    }
+}

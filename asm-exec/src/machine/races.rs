@@ -1,0 +1,297 @@
+//! Shows the race detector each access to shared memory, and reports what it finds.
+
+use std::ops::Range;
+
+use super::lane_access::Location;
+use super::log::Cause;
+use super::{Batch, World, coordinates};
+use crate::checks::{AccessKind, Level, MemoryClass, Site};
+use crate::code::{Access, Atomic, Code, GroupScope, Pointer};
+use crate::detect::history::{Conflict, Current, History, Record, Room, Signal};
+use crate::detect::ordering::{Agent, Ordering};
+use crate::detect::remedy::{Past, Received, remedy};
+use crate::finding::{Problem, Race, RacingAccess};
+use crate::lanes::{CHUNK, Mask, lanes_of};
+use crate::objects::Space;
+
+/// The race detector's state for one batch.
+pub struct Races {
+    pub ordering: Ordering,
+    /// That of the batch's workgroup memory.
+    history: History,
+    /// For each lane.
+    received: Vec<Option<Received>>,
+    /// Those of the access that is being looked at.
+    conflicts: Vec<Conflict>,
+}
+
+impl Races {
+    pub fn new(code: &Code) -> Self {
+        let ordering = Ordering::new(code.grid, code.tables.needs_availability);
+        Self { ordering, history: History::default(), received: Vec::new(), conflicts: Vec::new() }
+    }
+
+    pub fn start(&mut self, code: &Code, workgroups: Range<u32>, room: &mut Room) {
+        if code.detectors.races {
+            self.ordering.start(workgroups);
+            self.history.clear(room);
+            self.received.clear();
+        }
+    }
+}
+
+fn class_of(space: Space) -> MemoryClass {
+    if space == Space::Workgroup { MemoryClass::Workgroup } else { MemoryClass::Buffer }
+}
+
+fn history_of<'h>(
+    space: Space,
+    of_workgroups: &'h mut History,
+    of_buffers: &'h mut [History],
+) -> &'h mut History {
+    if let Space::Buffer(buffer) = space { &mut of_buffers[buffer] } else { of_workgroups }
+}
+
+#[inline(always)]
+fn current<'c>(
+    code: &'c Code,
+    ordering: &'c Ordering,
+    site: u32,
+    location: Location,
+    value: u32,
+) -> Current<'c> {
+    Current {
+        record: Record { agent: ordering.of_lanes[location.lane], time: ordering.now, site, value },
+        site: &code.tables.sites[site as usize],
+        known: ordering.known(location.lane, class_of(location.space)),
+        agents: ordering.agents,
+        tables: &code.tables,
+    }
+}
+
+impl Batch<'_> {
+    #[inline(always)]
+    fn can_race(&self, space: Space) -> bool {
+        match space {
+            Space::Private(_) => false,
+            Space::Workgroup => true,
+            Space::Buffer(buffer) => self.code.tables.is_written[buffer],
+        }
+    }
+
+    /// For a load or a store that has run.
+    #[inline(always)]
+    pub(super) fn note_access(&mut self, access: &Access, mask: &Mask, world: &mut World<'_>) {
+        if let Some(site) = access.site
+            && access.pointer.space.is_none_or(|space| self.can_race(space))
+        {
+            self.note_lanes(access, site, mask, world);
+        }
+    }
+
+    #[inline(never)]
+    fn note_lanes(&mut self, access: &Access, site: u32, mask: &Mask, world: &mut World<'_>) {
+        let addresses = &mut [0; CHUNK];
+        for (chunk, mut rest) in mask.chunks() {
+            while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
+                if !self.can_race(space) {
+                    continue;
+                }
+                let mut counted = 0;
+                for part in &access.parts {
+                    let values = *self.registers.chunk(part.register, chunk);
+                    for lane in lanes_of(lanes) {
+                        let location = Location {
+                            space,
+                            address: addresses[lane] + part.offset,
+                            lane: chunk * CHUNK + lane,
+                        };
+                        self.record(site, location, (part.bytes, values[lane]), world);
+                        if !self.races.conflicts.is_empty() {
+                            self.report_races(
+                                site,
+                                &access.pointer,
+                                location,
+                                part.bytes,
+                                counted & 1 << lane == 0,
+                                world,
+                            );
+                            counted |= 1 << lane;
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// For some bytes of one lane, with the value that is written to them.
+    pub(super) fn note_piece(
+        &mut self,
+        site: Option<u32>,
+        pointer: &Pointer,
+        location: Location,
+        (bytes, value): (u32, u32),
+        world: &mut World<'_>,
+    ) {
+        if let Some(site) = site.filter(|_| self.can_race(location.space)) {
+            self.record(site, location, (bytes, value), world);
+            if !self.races.conflicts.is_empty() {
+                self.report_races(site, pointer, location, bytes, true, world);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn record(&mut self, site: u32, location: Location, (bytes, value): (u32, u32), world: &mut World<'_>) {
+        let Races { ordering, history, conflicts, .. } = &mut self.races;
+        let current = current(self.code, ordering, site, location, value);
+        let history = history_of(location.space, history, &mut world.histories);
+        history.add(location.address, bytes, &current, &mut world.room, conflicts);
+    }
+
+    /// For an atomic that has run. Its lanes acquire and release in the order in which they have run it.
+    #[inline(never)]
+    pub(super) fn note_atomic(&mut self, atomic: &Atomic, mask: &Mask, world: &mut World<'_>) {
+        let Access { pointer, extent, site: Some(own_site), .. } = &atomic.access else { return };
+        let tables = &self.code.tables;
+        let addresses = &mut [0; CHUNK];
+        for (chunk, mut rest) in mask.chunks() {
+            while let Some((space, lanes)) = self.next_lanes(&atomic.access, chunk, &mut rest, addresses) {
+                for lane in lanes_of(if self.can_race(space) { lanes } else { 0 }) {
+                    let location = Location { space, address: addresses[lane], lane: chunk * CHUNK + lane };
+                    let value_of = |pair| self.registers.get_wide(pair, location.lane);
+                    let number = match atomic.unequal_site {
+                        Some(unequal) if value_of(atomic.result) != value_of(atomic.operands[1]) => unequal,
+                        _ => *own_site,
+                    };
+                    let site = &tables.sites[number as usize];
+                    let is_signal = tables.uses_atomic_results
+                        && site.kind.writes()
+                        && atomic
+                            .new_value([atomic.result, atomic.operands[0], atomic.operands[1]].map(value_of))
+                            .is_some();
+                    if site.kind.reads() {
+                        self.acquire(number, location, atomic.is_result_used, world);
+                    }
+                    self.note_piece(Some(number), pointer, location, (*extent, 0), world);
+                    if site.kind.writes() {
+                        self.release(number, location, is_signal, world);
+                    }
+                    // Threads would not see that two workgroups race through atomics.
+                    world.is_order_dependent |= space != Space::Workgroup && site.reach < Level::Dispatch;
+                }
+            }
+        }
+        if tables.sites[*own_site as usize].semantics.releases {
+            self.races.ordering.advance();
+        }
+    }
+
+    #[inline(always)]
+    fn acquire(&mut self, site: u32, location: Location, is_result_used: bool, world: &mut World<'_>) {
+        let Races { ordering, history, received, .. } = &mut self.races;
+        let history = history_of(location.space, history, &mut world.histories);
+        let semantics = self.code.tables.sites[site as usize].semantics;
+        let released = history.released.get(&location.address);
+        if released.is_some() || semantics.makes_visible {
+            ordering.read_atomic(location.lane, semantics, released);
+        }
+        if is_result_used
+            && let Some(&signal) = history.signals.get(&location.address)
+            && signal.agent != ordering.of_lanes[location.lane]
+        {
+            received.resize(ordering.of_lanes.len(), None);
+            received[location.lane] = Some(Received { signal, site });
+        }
+    }
+
+    #[inline(always)]
+    fn release(&mut self, site: u32, location: Location, is_signal: bool, world: &mut World<'_>) {
+        let Races { ordering, history, .. } = &mut self.races;
+        let history = history_of(location.space, history, &mut world.histories);
+        let tables = &self.code.tables;
+        let Site { kind, semantics, .. } = tables.sites[site as usize];
+        // Only an update continues a release sequence.
+        if kind == AccessKind::AtomicWrite && !history.released.is_empty() {
+            history.released.remove(&location.address);
+        }
+        let mut reach = [Level::Invocation; 2];
+        if ordering.has_release(location.lane, semantics) {
+            let released = history.released.entry(location.address).or_default();
+            reach = ordering.write_atomic(location.lane, semantics, tables.narrowest_scope, released);
+            world.is_order_dependent |= location.space != Space::Workgroup;
+        }
+        if is_signal {
+            history
+                .signals
+                .insert(location.address, Signal { agent: ordering.of_lanes[location.lane], site, reach });
+        }
+    }
+
+    /// Takes the conflicts of an access. However many it has, it counts at most once.
+    #[cold]
+    fn report_races(
+        &mut self,
+        site: u32,
+        pointer: &Pointer,
+        location: Location,
+        bytes: u32,
+        mut counts: bool,
+        world: &mut World<'_>,
+    ) {
+        let sites = &self.code.tables.sites;
+        for &conflict in &self.races.conflicts {
+            let mut instructions =
+                [conflict.earlier.site, site].map(|site| sites[site as usize].pointer.instruction);
+            instructions.sort();
+            world.find(
+                Cause::Race(instructions, conflict.is_same_value),
+                std::mem::take(&mut counts).into(),
+                || {
+                    let race = self.describe_race(site, pointer, location, bytes, conflict);
+                    self.finding(location.lane, pointer.place, Problem::Race(Box::new(race)))
+                },
+            );
+        }
+        self.races.conflicts.clear();
+    }
+
+    fn describe_race(
+        &self,
+        site: u32,
+        pointer: &Pointer,
+        location: Location,
+        bytes: u32,
+        conflict: Conflict,
+    ) -> Race {
+        let Conflict { earlier, is_same_value } = conflict;
+        let ordering = &self.races.ordering;
+        let current = current(self.code, ordering, site, location, 0);
+        let class = class_of(location.space);
+        let past = Past {
+            barriers: [GroupScope::Workgroup, GroupScope::Subgroup]
+                .map(|scope| ordering.last_barrier(location.lane, scope)),
+            received: self.races.received.get(location.lane).copied().flatten(),
+        };
+        let access = |record: Record| {
+            let Site { pointer, kind, .. } = self.code.tables.sites[record.site as usize];
+            RacingAccess { pointer, kind, invocation: self.global_id_of(record.agent) }
+        };
+        Race {
+            element: self.element_at(pointer, location, bytes),
+            class,
+            accesses: [earlier, current.record].map(access),
+            distance: ordering.agents.distance(earlier.agent, current.record.agent),
+            is_same_value,
+            remedy: remedy(earlier, &current, class, &past),
+            others: Vec::new(),
+        }
+    }
+
+    fn global_id_of(&self, agent: Agent) -> [u32; 3] {
+        let grid = self.code.grid;
+        let (workgroup, index) = self.races.ordering.agents.workgroup_and_index(agent);
+        let [workgroup, local] = [coordinates(workgroup, grid.groups), coordinates(index, grid.local)];
+        std::array::from_fn(|axis| workgroup[axis] * grid.local[axis] + local[axis])
+    }
+}
