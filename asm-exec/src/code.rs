@@ -344,12 +344,18 @@ pub struct Group {
     pub results: Vec<u64>,
     /// The invocations whose results are undefined.
     pub without_result: Vec<usize>,
+    /// If the results are just the last operands of other invocations: for each active invocation, which that is.
+    pub sources: Vec<usize>,
 }
 
 impl Group {
     /// Zero for an invocation that is inactive or outside the group.
     pub fn operand(&self, operand: usize, invocation: usize) -> u64 {
         if invocation < self.size { self.operands[operand * self.size + invocation] } else { 0 }
+    }
+
+    pub fn is_active(&self, invocation: usize) -> bool {
+        self.active.get(invocation) == Some(&invocation) || self.active.binary_search(&invocation).is_ok()
     }
 
     /// Notes the active invocations for which `is_undefined` is true.

@@ -28,14 +28,26 @@ impl Clock {
     }
 
     #[inline]
+    pub fn has_one_key(&self) -> bool {
+        matches!(self.0.as_deref(), Some(Node::Leaf { .. }))
+    }
+
+    #[inline]
     pub fn get(&self, wanted: u64) -> u32 {
         let Some(mut node) = self.0.as_deref() else { return 0 };
         loop {
             match node {
                 &Node::Leaf { key, time } => return if key == wanted { time } else { 0 },
+                &Node::Branch { prefix, bit, .. } if bits_above(wanted, bit) != prefix => return 0,
                 Node::Branch { bit, children, .. } => node = &children[usize::from(wanted & bit != 0)],
             }
         }
+    }
+
+    /// Whether the two are copies of one clock. Others may have the same times too.
+    #[inline]
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
     }
 
     /// Gives a key at least this time.
@@ -54,6 +66,29 @@ impl Clock {
     }
 }
 
+/// Remembers a join, for when many clocks that are copies of one are joined with the same other.
+#[derive(Default)]
+pub struct LastJoin {
+    operands: [Clock; 2],
+    result: Clock,
+}
+
+impl LastJoin {
+    /// As [`Clock::join`].
+    #[inline]
+    pub fn join(&mut self, own: &mut Clock, other: &Clock) {
+        if other.is_empty() || own.is_copy_of(other) {
+            return;
+        }
+        if !(own.is_copy_of(&self.operands[0]) && other.is_copy_of(&self.operands[1])) {
+            self.operands = [own.clone(), other.clone()];
+            self.result = own.clone();
+            self.result.join(other);
+        }
+        *own = self.result.clone();
+    }
+}
+
 impl Node {
     /// A leaf has its whole key as its prefix, and no bit.
     fn prefix_and_bit(&self) -> (u64, u64) {
@@ -64,6 +99,7 @@ impl Node {
     }
 }
 
+#[inline]
 fn bits_above(key: u64, bit: u64) -> u64 {
     key & !(bit | (bit - 1))
 }

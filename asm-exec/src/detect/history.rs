@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use super::ordering::{Agent, Agents, Knowledge, Needs, Released};
+use super::ordering::{Agent, Agents, Knowledge, Needs, Released, Summary};
 use crate::checks::{AccessKind, CheckTables, Level, Site};
 use crate::lanes::lanes_of;
 use crate::memory::part_of;
@@ -19,6 +19,7 @@ const WORD_SHIFT: u32 = 2;
 /// Each kind of access has two planes. These are their bits in [`Page::present`].
 const READS: u16 = 0b11;
 const WRITES: u16 = READS << 2;
+const FIRST_WRITE: u16 = 1 << WRITES.trailing_zeros();
 const ATOMIC_READS: u16 = READS << 4;
 const ATOMIC_WRITES: u16 = READS << 6;
 const PLANES: usize = 8;
@@ -47,6 +48,7 @@ pub struct Current<'c> {
     pub record: Record,
     pub site: &'c Site,
     pub known: &'c Knowledge,
+    pub summary: Summary,
     pub agents: Agents,
     pub tables: &'c CheckTables,
 }
@@ -54,8 +56,10 @@ pub struct Current<'c> {
 impl Current<'_> {
     #[inline(always)]
     pub fn happens_after(&self, earlier: Record) -> bool {
+        let Summary { workgroup_time, is_all } = self.summary;
         earlier.agent == self.record.agent
-            || self.known.covers(self.agents, earlier.agent, earlier.time, Needs::default())
+            || earlier.time <= workgroup_time && self.agents.share_workgroup(earlier.agent, self.record.agent)
+            || !is_all && self.known.covers(self.agents, earlier.agent, earlier.time, Needs::default())
     }
 
     /// What an earlier access needs, if it and the current one are available and visible within these scopes by themselves.
@@ -168,7 +172,12 @@ impl History {
             && let Some(Some(page)) = self.pages.get_mut((address / PAGE) as usize)
             && page.shift == WORD_SHIFT
         {
-            page.add((address % PAGE / 4) as usize, current, room, conflicts);
+            let location = (address % PAGE / 4) as usize;
+            match current.site.kind {
+                AccessKind::Read => page.add(location, AccessKind::Read, current, room, conflicts),
+                AccessKind::Write => page.add(location, AccessKind::Write, current, room, conflicts),
+                atomic => page.add(location, atomic, current, room, conflicts),
+            }
         } else {
             self.add_in_parts(address, bytes, *current, room, conflicts);
         }
@@ -195,7 +204,13 @@ impl History {
             let size = 1 << page.shift;
             let value = part_of(whole.record.value.unbounded_shr(8 * done), 0, size);
             let part = Current { record: Record { value, ..whole.record }, ..whole };
-            page.add((((address + done) % PAGE) >> page.shift) as usize, &part, room, conflicts);
+            page.add(
+                (((address + done) % PAGE) >> page.shift) as usize,
+                part.site.kind,
+                &part,
+                room,
+                conflicts,
+            );
             done += size;
         }
         // Two writes of which only some bytes are equal are no writes of the same value.
@@ -269,22 +284,34 @@ impl Page {
         }
     }
 
+    /// `kind` is that of `current`. The compiler makes a version for each that is a constant.
     #[inline(always)]
     fn add(
         &mut self,
         location: usize,
+        kind: AccessKind,
         current: &Current<'_>,
         room: &mut Room,
         conflicts: &mut Vec<Conflict>,
     ) {
-        let kind = current.site.kind;
         let (own_planes, conflicting) = match kind {
             AccessKind::Read => (READS, WRITES | ATOMIC_WRITES),
             AccessKind::AtomicRead => (ATOMIC_READS, WRITES | ATOMIC_WRITES),
             AccessKind::Write => (WRITES, u16::MAX),
             AccessKind::AtomicWrite | AccessKind::AtomicUpdate => (ATOMIC_WRITES, u16::MAX),
         };
-        for plane in lanes_of(self.present & conflicting) {
+        let mut planes = self.present & conflicting;
+        // Most reads have only one earlier write to look at.
+        if kind == AccessKind::Read
+            && planes == FIRST_WRITE
+            && !current.tables.needs_availability
+            && self
+                .get(FIRST_WRITE.ilog2() as usize, location)
+                .is_none_or(|write| current.happens_after(write))
+        {
+            planes = 0;
+        }
+        for plane in lanes_of(planes) {
             let Some(earlier) = self.get(plane, location) else { continue };
             if self.races(location, earlier, current) {
                 let are_writes = kind == AccessKind::Write && 1 << plane & WRITES != 0;
@@ -302,6 +329,17 @@ impl Page {
         let second_plane = first_plane + 1;
         let mut record = current.record;
         let second = self.get(second_plane, location);
+        // Searching a clock at each try of a lock would take most of the run. So here the latest stay, which are least likely to be ordered.
+        if kind.is_atomic() && !current.summary.is_all {
+            let distance = |other: Record| current.agents.distance(other.agent, record.agent);
+            let first = self.get(first_plane, location);
+            if let Some(second) =
+                second.filter(|&second| first.is_none_or(|first| distance(second) >= distance(first)))
+            {
+                self.put(first_plane, location, second, room);
+            }
+            return self.put(second_plane, location, record, room);
+        }
         if current.tables.needs_availability && kind == AccessKind::Read {
             record.site = self.most_visible_site(location, current);
         }

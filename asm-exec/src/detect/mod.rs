@@ -11,5 +11,6 @@ pub mod causes;
 pub mod clock;
 pub mod history;
 pub mod ordering;
+mod per_lane;
 pub mod remedy;
 pub mod undefined;

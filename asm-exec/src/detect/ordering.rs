@@ -5,13 +5,13 @@
 //! which all its invocations share. Only releases and acquires through atomics give them clocks of their own.
 
 use std::ops::Range;
-use std::rc::Rc;
 use std::slice;
 
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::clock::Clock;
+use super::clock::{Clock, LastJoin};
+use super::per_lane::PerLane;
 use crate::checks::{Level, MemoryClass, Semantics};
 use crate::code::{Grid, GroupScope};
 use crate::lanes::Mask;
@@ -58,13 +58,18 @@ impl Agents {
         (level as u64) << 32 | u64::from(agent) >> self.bits[level as usize]
     }
 
+    #[inline(always)]
+    pub fn share_workgroup(self, first: Agent, second: Agent) -> bool {
+        (first.0 ^ second.0) >> self.bits[Level::Workgroup as usize] == 0
+    }
+
     /// The smallest group that holds both.
     #[inline(always)]
     pub fn distance(self, first: Agent, second: Agent) -> Level {
         let differences = first.0 ^ second.0;
         match differences {
             0 => Level::Invocation,
-            _ if differences >> self.bits[Level::Workgroup as usize] != 0 => Level::Dispatch,
+            _ if !self.share_workgroup(first, second) => Level::Dispatch,
             _ if differences >> self.bits[Level::Subgroup as usize] != 0 => Level::Workgroup,
             _ => Level::Subgroup,
         }
@@ -88,7 +93,23 @@ pub struct Knowledge {
     clocks: [[Clock; 2]; 2],
 }
 
+/// What some [`Knowledge`] says about the own workgroup as a whole.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub workgroup_time: u32,
+    /// Whether it says nothing else, as when there have been only barriers of whole workgroups.
+    pub is_all: bool,
+}
+
 impl Knowledge {
+    /// A summary for the agents of one workgroup, which answers most questions without a search.
+    #[inline(always)]
+    pub fn summary(&self, agents: Agents, agent: Agent) -> Summary {
+        let clock = &self.clocks[0][0];
+        let workgroup_time = clock.get(agents.key(agent, Level::Workgroup));
+        Summary { workgroup_time, is_all: clock.is_empty() || workgroup_time != 0 && clock.has_one_key() }
+    }
+
     /// Whether it has the access that an agent made at this time.
     #[inline(always)]
     pub fn covers(&self, agents: Agents, agent: Agent, time: u32, needs: Needs) -> bool {
@@ -224,16 +245,27 @@ pub struct Ordering {
     pub now: u32,
     /// For each lane.
     pub of_lanes: Vec<Agent>,
-    /// For each lane. Lanes that have synchronized alike share one.
-    states: Vec<Rc<State>>,
+    states: PerLane<State>,
     grid: Grid,
+    workgroup_size: usize,
+    /// For each class and each clock. All that spin on a lock acquire the same again and again.
+    last_joins: [[LastJoin; 4]; 2],
     /// Whether a control barrier acquires only what its semantics name. GLSL's `memoryBarrierBuffer(); barrier();` relies on more.
     is_strict: bool,
 }
 
 impl Ordering {
     pub fn new(grid: Grid, is_strict: bool) -> Self {
-        Self { agents: Agents::of(grid), now: 1, of_lanes: Vec::new(), states: Vec::new(), grid, is_strict }
+        Self {
+            agents: Agents::of(grid),
+            now: 1,
+            of_lanes: Vec::new(),
+            states: PerLane::new(),
+            grid,
+            workgroup_size: grid.workgroup_size(),
+            last_joins: Default::default(),
+            is_strict,
+        }
     }
 
     pub fn start(&mut self, workgroups: Range<u32>) {
@@ -244,8 +276,7 @@ impl Ordering {
             self.of_lanes
                 .extend((0..self.grid.workgroup_size() as u32).map(|index| agents.agent(workgroup, index)));
         }
-        self.states.clear();
-        self.states.resize(self.of_lanes.len(), Rc::default());
+        self.states.reset(self.of_lanes.len());
     }
 
     pub fn advance(&mut self) {
@@ -261,22 +292,23 @@ impl Ordering {
         self.states[lane].barriers[scope as usize]
     }
 
-    /// Changes the states of some lanes. Neighbours that share one go on sharing it.
+    /// The lanes from the start of a range on that are in one workgroup and know the same.
+    #[inline(always)]
+    pub fn first_run(&self, lanes: Range<usize>) -> Range<usize> {
+        let (_, index) = self.agents.workgroup_and_index(self.of_lanes[lanes.start]);
+        let end_of_workgroup = lanes.start - index as usize + self.workgroup_size;
+        self.states.first_run(lanes.start..lanes.end.min(end_of_workgroup))
+    }
+
     fn change(&mut self, lanes: &[Range<usize>], mut change: impl FnMut(&mut State)) {
         for range in lanes {
-            let mut rest = &mut self.states[range.clone()];
-            while let [first, others @ ..] = rest {
-                let sharing = others.iter().take_while(|other| Rc::ptr_eq(other, first)).count();
-                change(Rc::make_mut(first));
-                others[..sharing].fill(first.clone());
-                rest = &mut others[sharing..];
-            }
+            self.states.change(range.clone(), &mut change);
         }
     }
 
     pub fn fence(&mut self, mask: &Mask, semantics: Semantics) {
         let now = self.now;
-        self.change(&mask.ranges_in(0..self.states.len()), |state| state.fence(semantics, now));
+        self.change(&mask.ranges_in(0..self.of_lanes.len()), |state| state.fence(semantics, now));
         self.advance();
     }
 
@@ -308,7 +340,7 @@ impl Ordering {
 
     /// Whether the subgroups of a workgroup have something to exchange that the exchange of the whole would not cover.
     fn has_subgroup_release(&self, workgroup: Range<usize>, semantics: Semantics) -> bool {
-        self.runs(&[workgroup]).any(|(_, state)| {
+        self.states.runs(workgroup).any(|(_, state)| {
             state.classes.iter().enumerate().any(|(class, own)| {
                 let [narrow, wide, _] = &own.fenced;
                 let is_covered =
@@ -318,21 +350,12 @@ impl Ordering {
         })
     }
 
-    /// Cuts ranges of lanes into those that share a state.
-    fn runs(&self, lanes: &[Range<usize>]) -> impl Iterator<Item = (Range<usize>, &State)> + Clone {
-        lanes.iter().flat_map(|range| {
-            self.states[range.clone()].chunk_by(Rc::ptr_eq).scan(range.start, |next, sharing| {
-                let first = std::mem::replace(next, *next + sharing.len());
-                Some((first..*next, &*sharing[0]))
-            })
-        })
-    }
-
     /// Lets the lanes of one group at a control barrier acquire what they have released to each other.
     fn exchange(&mut self, lanes: &[Range<usize>], is_whole: bool, level: Level, barrier: PassedBarrier) {
         let PassedBarrier { semantics, time, .. } = barrier;
         let position = level as usize - 1;
-        let runs = SmallVec::<[_; 2]>::from_iter(self.runs(lanes));
+        let runs =
+            SmallVec::<[_; 2]>::from_iter(lanes.iter().flat_map(|range| self.states.runs(range.clone())));
         let whole = is_whole.then_some(level);
         let released = [0, 1].map(|class| self.pooled(&runs, whole, class, position));
         let at_once = [0, 1].map(|class| self.acquires_at_once(semantics, class, level));
@@ -402,14 +425,18 @@ impl Ordering {
             else {
                 continue;
             };
-            for (class, own) in Rc::make_mut(&mut self.states[lane]).classes.iter_mut().enumerate() {
+            for (class, own) in self.states.own(lane).classes.iter_mut().enumerate() {
                 let acquires = semantics.acquires && semantics.classes[class];
                 let target = if acquires { &mut own.known } else { &mut own.pending[position] };
-                target.join(&found[class]);
+                let clocks =
+                    target.clocks.as_flattened_mut().iter_mut().zip(found[class].clocks.as_flattened());
+                for ((own, other), last) in clocks.zip(&mut self.last_joins[class]) {
+                    last.join(own, other);
+                }
             }
         }
         for class in (0..2).filter(|&class| semantics.makes_visible && semantics.classes[class]) {
-            Rc::make_mut(&mut self.states[lane]).classes[class].make_visible(semantics);
+            self.states.own(lane).classes[class].make_visible(semantics);
         }
     }
 
@@ -431,7 +458,7 @@ impl Ordering {
         let agent = self.of_lanes[lane];
         [0, 1].map(|class| {
             let own_release = (semantics.releases && semantics.classes[class])
-                .then(|| Rc::make_mut(&mut self.states[lane]).classes[class].release(semantics, self.now));
+                .then(|| self.states.own(lane).classes[class].release(semantics, self.now));
             let fenced = &self.states[lane].classes[class].fenced;
             let release_at = |position: usize| own_release.as_ref().unwrap_or(&fenced[position]);
             let mut widest = Level::Invocation;

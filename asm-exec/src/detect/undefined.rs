@@ -24,19 +24,23 @@ impl Undefined {
         Self { bits, source, first_use: 0 }
     }
 
+    #[inline]
     pub fn is_some(self) -> bool {
         self.bits != 0
     }
 
+    #[inline]
     pub fn or(self, other: Self) -> Self {
         if self.is_some() { self } else { other }
     }
 
     /// As it is once the operation at this position has taken it.
+    #[inline]
     pub fn used_at(self, position: u32) -> Self {
         Self { first_use: if self.first_use == 0 { position + 1 } else { self.first_use }, ..self }
     }
 
+    #[inline]
     pub fn with_bits(self, bits: u32) -> Self {
         Self { bits, ..self }
     }

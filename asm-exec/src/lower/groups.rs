@@ -236,15 +236,19 @@ impl<'m> Lowering<'m> {
             Vec::from_iter((0..3).map(|position| extra.get(position).copied().unwrap_or(Number::ZERO)));
         operands.extend(&value.parts);
         let why = "the value of an invocation that is inactive or outside the group is undefined";
-        let source_for = move |group: &Group, own: usize| {
-            let parameters = [0, 1, 2].map(|position| group.operand(position, own).min(u32::MAX.into()));
-            source(group, own as u64, parameters).try_into().unwrap_or(usize::MAX)
-        };
         let results = self.collective(scope, &operands, (count, value.width()), Some(why), move |group| {
-            for part in 0..count {
-                group.give(part, |group, own| group.operand(3 + part, source_for(group, own)));
+            for position in 0..group.active.len() {
+                let own = group.active[position];
+                let parameters = [0, 1, 2].map(|position| group.operand(position, own).min(u32::MAX.into()));
+                let source = source(group, own as u64, parameters).try_into().unwrap_or(usize::MAX);
+                for part in 0..count {
+                    group.results[part * group.size + own] = group.operand(3 + part, source);
+                }
+                group.sources.push(source);
+                if !group.is_active(source) {
+                    group.without_result.push(own);
+                }
             }
-            group.leave_undefined(|group, own| group.active.binary_search(&source_for(group, own)).is_err());
         });
         words(value.width(), &results)
     }

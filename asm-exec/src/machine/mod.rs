@@ -523,6 +523,7 @@ impl<'c> Batch<'c> {
             let has_undefined =
                 undefined.as_ref().is_some_and(|undefined| undefined.has_any_of(lanes.clone()));
             group.without_result.clear();
+            group.sources.clear();
             group.active.clear();
             group.active.extend(lanes.filter(|&lane| mask.contains(lane)).map(|lane| lane - first));
             for (values, count) in [
@@ -543,8 +544,12 @@ impl<'c> Batch<'c> {
                     self.registers.set_wide(result, first + invocation, values[invocation]);
                 }
             }
-            if has_undefined {
-                self.spread_through_group(collective, group, first, position);
+            match has_undefined {
+                true if group.sources.is_empty() => {
+                    self.spread_through_group(collective, group, first, position)
+                }
+                true => self.spread_through_shuffle(collective, group, first, position),
+                false => {}
             }
             if let Some(undefined) = collective.undefined {
                 for &result in &collective.results {

@@ -6,12 +6,12 @@ use super::lane_access::Location;
 use super::log::Cause;
 use super::{Batch, World, coordinates};
 use crate::checks::{AccessKind, Level, MemoryClass, Site};
-use crate::code::{Access, Atomic, Code, GroupScope, Pointer};
+use crate::code::{Access, Atomic, Code, GroupScope, Part, Pointer};
 use crate::detect::history::{Conflict, Current, History, Record, Room, Signal};
 use crate::detect::ordering::{Agent, Ordering};
 use crate::detect::remedy::{Past, Received, remedy};
 use crate::finding::{Problem, Race, RacingAccess};
-use crate::lanes::{CHUNK, Mask, lanes_of};
+use crate::lanes::{CHUNK, Chunk, ChunkMask, Mask, lanes_of};
 use crate::objects::Space;
 
 /// The race detector's state for one batch.
@@ -40,10 +40,12 @@ impl Races {
     }
 }
 
+#[inline(always)]
 fn class_of(space: Space) -> MemoryClass {
     if space == Space::Workgroup { MemoryClass::Workgroup } else { MemoryClass::Buffer }
 }
 
+#[inline(always)]
 fn history_of<'h>(
     space: Space,
     of_workgroups: &'h mut History,
@@ -60,10 +62,13 @@ fn current<'c>(
     location: Location,
     value: u32,
 ) -> Current<'c> {
+    let agent = ordering.of_lanes[location.lane];
+    let known = ordering.known(location.lane, class_of(location.space));
     Current {
-        record: Record { agent: ordering.of_lanes[location.lane], time: ordering.now, site, value },
+        record: Record { agent, time: ordering.now, site, value },
         site: &code.tables.sites[site as usize],
-        known: ordering.known(location.lane, class_of(location.space)),
+        known,
+        summary: known.summary(ordering.agents, agent),
         agents: ordering.agents,
         tables: &code.tables,
     }
@@ -94,34 +99,59 @@ impl Batch<'_> {
         let addresses = &mut [0; CHUNK];
         for (chunk, mut rest) in mask.chunks() {
             while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
-                if !self.can_race(space) {
-                    continue;
-                }
                 let mut counted = 0;
-                for part in &access.parts {
-                    let values = *self.registers.chunk(part.register, chunk);
-                    for lane in lanes_of(lanes) {
-                        let location = Location {
-                            space,
-                            address: addresses[lane] + part.offset,
-                            lane: chunk * CHUNK + lane,
-                        };
-                        self.record(site, location, (part.bytes, values[lane]), world);
-                        if !self.races.conflicts.is_empty() {
-                            self.report_races(
-                                site,
-                                &access.pointer,
-                                location,
-                                part.bytes,
-                                counted & 1 << lane == 0,
-                                world,
-                            );
-                            counted |= 1 << lane;
-                        }
+                for part in if self.can_race(space) { &access.parts[..] } else { &[] } {
+                    let mut left = lanes;
+                    while let Some(location) =
+                        self.record_lanes(site, part, (space, chunk), &mut left, addresses, world)
+                    {
+                        let lane = 1 << (location.lane % CHUNK);
+                        self.report_races(
+                            site,
+                            &access.pointer,
+                            location,
+                            part.bytes,
+                            counted & lane == 0,
+                            world,
+                        );
+                        counted |= lane;
                     }
                 }
             }
         }
+    }
+
+    /// Records one part of an access for the lanes of a chunk, and takes them out of `left`. It stops after one that has conflicts.
+    #[inline(always)]
+    fn record_lanes(
+        &mut self,
+        site: u32,
+        part: &Part,
+        (space, chunk): (Space, usize),
+        left: &mut ChunkMask,
+        addresses: &Chunk,
+        world: &mut World<'_>,
+    ) -> Option<Location> {
+        let Races { ordering, history, conflicts, .. } = &mut self.races;
+        let history = history_of(space, history, &mut world.histories);
+        let values = self.registers.chunk(part.register, chunk);
+        let first = chunk * CHUNK;
+        let location =
+            |lane: usize| Location { space, address: addresses[lane] + part.offset, lane: first + lane };
+        while let Some(start) = lanes_of(*left).next() {
+            let run = ordering.first_run(first + start..first + left.ilog2() as usize + 1);
+            let mut current = current(self.code, ordering, site, location(start), 0);
+            for lane in lanes_of(*left & ChunkMask::MAX >> (first + CHUNK - run.end)) {
+                *left &= !(1 << lane);
+                current.record.agent = ordering.of_lanes[first + lane];
+                current.record.value = values[lane];
+                history.add(location(lane).address, part.bytes, &current, &mut world.room, conflicts);
+                if !conflicts.is_empty() {
+                    return Some(location(lane));
+                }
+            }
+        }
+        None
     }
 
     /// For some bytes of one lane, with the value that is written to them.
@@ -134,19 +164,14 @@ impl Batch<'_> {
         world: &mut World<'_>,
     ) {
         if let Some(site) = site.filter(|_| self.can_race(location.space)) {
-            self.record(site, location, (bytes, value), world);
-            if !self.races.conflicts.is_empty() {
+            let Races { ordering, history, conflicts, .. } = &mut self.races;
+            let current = current(self.code, ordering, site, location, value);
+            let history = history_of(location.space, history, &mut world.histories);
+            history.add(location.address, bytes, &current, &mut world.room, conflicts);
+            if !conflicts.is_empty() {
                 self.report_races(site, pointer, location, bytes, true, world);
             }
         }
-    }
-
-    #[inline(always)]
-    fn record(&mut self, site: u32, location: Location, (bytes, value): (u32, u32), world: &mut World<'_>) {
-        let Races { ordering, history, conflicts, .. } = &mut self.races;
-        let current = current(self.code, ordering, site, location, value);
-        let history = history_of(location.space, history, &mut world.histories);
-        history.add(location.address, bytes, &current, &mut world.room, conflicts);
     }
 
     /// For an atomic that has run. Its lanes acquire and release in the order in which they have run it.

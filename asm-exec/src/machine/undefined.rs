@@ -14,6 +14,7 @@ use crate::lanes::{CHUNK, Mask, Pair, Register, lanes_of};
 use crate::math::{Function, extremes};
 use crate::memory::{part_of, with_part};
 use crate::objects::Space;
+use spirv_asm_core::number::low_bits;
 use spirv_asm_ir::Place;
 
 impl Batch<'_> {
@@ -105,6 +106,16 @@ impl Batch<'_> {
         lanes: &Mask,
     ) {
         for lane in lanes.lanes() {
+            let mut undefined = operands.iter().map(|&operand| self.undefined.get_wide(operand, lane));
+            if let Some(whole) = undefined.find(|operand| function.is_spoiled_by(operand.bits)) {
+                let origin = whole.origin.used_at(position);
+                self.undefined.set_wide(
+                    result,
+                    lane,
+                    UndefinedNumber { bits: low_bits(u64::MAX, function.width), origin },
+                );
+                continue;
+            }
             let inputs = operands.iter().map(|&operand| self.input(operand, lane));
             self.undefined.set_wide(result, lane, result_of(function, inputs, position));
         }
@@ -168,6 +179,36 @@ impl Batch<'_> {
         for (varying, &result) in varying.chunks(group.size).zip(&collective.results) {
             for &own in &group.active {
                 self.undefined.set_wide(result, first + own, UndefinedNumber { bits: varying[own], origin });
+            }
+        }
+    }
+
+    /// As [`Self::spread_through_group`], where each invocation has taken its results from one other.
+    pub(super) fn spread_through_shuffle(
+        &mut self,
+        collective: &Collective,
+        group: &Group,
+        first: usize,
+        position: u32,
+    ) {
+        let (parameters, values) =
+            collective.operands.split_at(collective.operands.len() - collective.results.len());
+        let parameters =
+            SmallVec::<[Register; 4]>::from_iter(parameters.iter().map(|parameter| parameter.low));
+        for (&own, &source) in
+            group.active.iter().zip(&group.sources).filter(|&(_, &source)| group.is_active(source))
+        {
+            let choice = self.undefined.first_among(&parameters, first + own);
+            for (&value, &result) in values.iter().zip(&collective.results) {
+                let mut taken = self.undefined.get_wide(value, first + source);
+                if let Some(whole) = collective.undefined.filter(|_| choice.is_some()) {
+                    taken = UndefinedNumber { origin: choice, ..whole };
+                }
+                self.undefined.set_wide(
+                    result,
+                    first + own,
+                    UndefinedNumber { origin: taken.origin.used_at(position), ..taken },
+                );
             }
         }
     }

@@ -40,6 +40,13 @@ impl Function {
         Self { spread, ..self }
     }
 
+    /// Whether these undefined bits of one operand make the whole result undefined, whatever the values are.
+    #[inline]
+    pub fn is_spoiled_by(&self, bits: u64) -> bool {
+        self.spread == Spread::Whole && bits != 0
+            || self.spread == Spread::Sum && bits == low_bits(u64::MAX, self.width)
+    }
+
     /// `undefined` has the undefined bits of each of `values`.
     pub fn undefined_bits(&self, values: &[u64], undefined: &[u64]) -> u64 {
         let any = undefined.iter().fold(0, |any, bits| any | bits);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::program::{Count, Program, Shape, Variable};
+use crate::program::{Count, Member, Program, Shape, Variable};
 use crate::value::path_to_byte;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::Decoration;
@@ -37,6 +37,17 @@ impl<'e> Elements<'e> {
     /// The name of the scalar that the element starts in. It is printable.
     pub fn name(&mut self, element: Element) -> String {
         let (name, shape) = self.whole(element);
+        // GLSL knows the members of a block without an instance name by their own names.
+        let is_anonymous = is_made_up(&name);
+        let members = shape
+            .iter()
+            .flat_map(|shape| shape.members())
+            .filter(|member| is_anonymous && member.offset <= element.offset);
+        if let Some(Member { name: Some(name), offset, shape, .. }) =
+            members.max_by_key(|member| member.offset)
+        {
+            return printable(path_to_byte(name, shape, element.offset - offset).as_bytes());
+        }
         let path = match shape {
             Some(shape) => path_to_byte(&name, &shape, element.offset),
             None if element.offset == 0 => name,
@@ -67,4 +78,10 @@ impl<'e> Elements<'e> {
         let is_block = module.decorations().has(held, Decoration::Block);
         if is_block { self.decorated.of(held) } else { self.natural.of(held) }.ok()
     }
+}
+
+/// Whether it is `%_` or `%__0`, as a disassembler calls a variable whose name is empty.
+fn is_made_up(name: &str) -> bool {
+    name.strip_prefix("%_")
+        .is_some_and(|rest| rest.trim_start_matches('_').bytes().all(|byte| byte.is_ascii_digit()))
 }
