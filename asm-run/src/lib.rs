@@ -67,3 +67,7 @@ pub mod command {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/run.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/findings.md")]
+struct Findings;

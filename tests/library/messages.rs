@@ -30,7 +30,7 @@ fn each_folder_of_cases_gives_its_saved_messages() {
 #[test]
 fn each_check_has_a_documented_example_that_gets_that_finding_alone() {
     let mut text = String::new();
-    for check in Check::all() {
+    for check in Check::all().filter(|check| !check.is_of_runs()) {
         let section = include_str!("../../docs/checks.md").split_once(&format!("\n## {check}\n")).unwrap().1;
         let example = section.split_once("```spvasm\n").unwrap().1.split_once("```").unwrap().0;
         // The examples leave out the declarations that are beside their point.

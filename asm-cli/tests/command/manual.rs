@@ -8,11 +8,14 @@ use crate::device::{Device, on_each_device, without_device_note};
 use crate::running::stdout;
 use crate::support::{root, run};
 use crate::{command, stderr};
+use spirv_asm_core::Check;
 
 const README: &str = include_str!("../../../README.md");
 const AMBER: &str = include_str!("../../../docs/amber.md");
-const PAGES: [&str; 5] = [
+const FINDINGS: &str = include_str!("../../../docs/findings.md");
+const PAGES: [&str; 6] = [
     README,
+    FINDINGS,
     include_str!("../../../docs/executor.md"),
     include_str!("../../../docs/run.md"),
     include_str!("../../../docs/testing.md"),
@@ -42,7 +45,7 @@ pub fn assert_prints(device: Device, folder: &Path, arguments: &str, shown: &str
         assert_eq!(printed.trim_end(), shown.trim_end(), "{arguments}");
     }
     assert_eq!(without_device_note(&printed).trim_end(), shown_without_note.trim_end(), "{arguments}");
-    assert_eq!(output.status.success(), !shown.lines().any(|line| line.starts_with("error")), "{arguments}");
+    assert_eq!(output.status.success(), !shown.lines().any(|line| line.starts_with("error") || line.contains(": error[")), "{arguments}");
 }
 
 fn assert_all_print(device: Device, is_wanted: fn(&str) -> bool) {
@@ -55,12 +58,23 @@ fn assert_all_print(device: Device, is_wanted: fn(&str) -> bool) {
 
 on_each_device!(the_runs_of_modules_print_what_they_show, driver: "needs a Vulkan driver");
 fn the_runs_of_modules_print_what_they_show(device: Device) {
-    assert_all_print(device, |arguments| !needs_glslang(arguments));
+    match device {
+        Device::BuiltIn => assert_all_print(device, |arguments| !needs_glslang(arguments)),
+        Device::Driver => assert_all_print(device, |arguments| !needs_glslang(arguments) && !arguments.starts_with("run examples/findings/")),
+    }
 }
 
 on_each_device!(the_runs_of_scripts_print_what_they_show, builtin: "needs glslang", driver: "needs a Vulkan driver and glslang");
 fn the_runs_of_scripts_print_what_they_show(device: Device) {
     assert_all_print(device, needs_glslang);
+}
+
+#[test]
+fn each_finding_of_a_run_has_an_example() {
+    for check in Check::all().filter(|check| check.is_of_runs()) {
+        assert!(FINDINGS.contains(&format!("| [`{check}`](")), "{check}");
+        assert!(commands().any(|(_, shown)| shown.contains(&format!("[{check}]: "))), "{check}");
+    }
 }
 
 #[test]

@@ -155,6 +155,53 @@ impl IntegerType {
         .spreading(Spread::Test)
     }
 
+    /// The test of whether the exact result of an instruction lies outside the type. `None` if it cannot.
+    pub fn wraps(self, opcode: Opcode) -> Option<Function> {
+        // Clang promises this of most additions, so they get tests that vectorize well.
+        macro_rules! of_sums {
+            ($bits:ty) => {
+                match (opcode, self.is_signed) {
+                    (op::IAdd, false) => Function::vectorized(|[a, b]: [$bits; 2]| u32::from(a > !b)),
+                    (_, false) => Function::vectorized(|[a, b]: [$bits; 2]| u32::from(a < b)),
+                    (op::IAdd, true) => Function::vectorized(|[a, b]: [$bits; 2]| {
+                        u32::from(!(a ^ b) & (a ^ a.wrapping_add(b)) > <$bits>::MAX >> 1)
+                    }),
+                    (_, true) => Function::vectorized(|[a, b]: [$bits; 2]| {
+                        u32::from((a ^ b) & (a ^ a.wrapping_sub(b)) > <$bits>::MAX >> 1)
+                    }),
+                }
+            };
+        }
+        let range = self.lowest()..=self.highest();
+        let test = match (opcode, self.width, self.is_signed) {
+            (op::IAdd | op::ISub, 32, _) => of_sums!(u32),
+            (op::IAdd | op::ISub, 64, _) => of_sums!(u64),
+            (op::IAdd, ..) => self.test(move |[a, b]| !range.contains(&(a + b))),
+            (op::ISub, ..) => self.test(move |[a, b]| !range.contains(&(a - b))),
+            (op::IMul, 32, true) => {
+                Function::vectorized(|[a, b]: [i32; 2]| u32::from(a.checked_mul(b).is_none()))
+            }
+            (op::IMul, 32, false) => {
+                Function::vectorized(|[a, b]: [u32; 2]| u32::from(a.checked_mul(b).is_none()))
+            }
+            (op::IMul, ..) => self.test(move |[a, b]| !range.contains(&a.saturating_mul(b))),
+            (op::SNegate, ..) => self.test(move |[a]| !range.contains(&-a)),
+            // A count that is too large makes the result undefined instead.
+            (op::ShiftLeftLogical, width, is_signed) => Function::vectorized(move |[a, count]: [u64; 2]| {
+                let [high, count_in_range] = [a << (64 - width), count % 64];
+                let shifted = high << count_in_range;
+                let back = if is_signed {
+                    (shifted as i64 >> count_in_range) as u64
+                } else {
+                    shifted >> count_in_range
+                };
+                u32::from(count < width.into() && back != high)
+            }),
+            _ => return None,
+        };
+        Some(test.spreading(Spread::Test))
+    }
+
     pub fn minimum(self) -> Function {
         match (self.width, self.is_signed) {
             (..=32, false) => Function::vectorized(|[a, b]: [u32; 2]| a.min(b)),
@@ -229,4 +276,30 @@ pub fn extract_field(integer: IntegerType) -> Function {
 /// The position of the highest bit that differs from the sign, or -1.
 pub fn highest_bit(integer: IntegerType) -> Function {
     integer.function(|[x]| x.max(!x).checked_ilog2().map_or(-1, i128::from))
+}
+
+#[test]
+fn an_operation_wraps_if_its_exact_result_does_not_fit() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (width, is_signed) in [8, 16, 32, 64].into_iter().flat_map(|width| [(width, false), (width, true)]) {
+        let integer = IntegerType { width, is_signed };
+        for _ in 0..500 {
+            let [a, b] = [0; 2].map(|_| low_bits((random.i64(..) >> random.u32(..64)) as u64, width));
+            let count = random.u32(..width);
+            let [x, y] = [a, b].map(|bits| integer.value(bits));
+            for (opcode, second, exact) in [
+                (op::IAdd, b, x + y),
+                (op::ISub, b, x - y),
+                (op::IMul, b, x.saturating_mul(y)),
+                (op::ShiftLeftLogical, count.into(), x << count),
+            ] {
+                let wraps = integer.wraps(opcode).unwrap().apply(&[a, second]) != 0;
+                assert_eq!(
+                    wraps,
+                    integer.saturated(exact) != exact,
+                    "{opcode} of {a:#x} and {second:#x} in {width} bits"
+                );
+            }
+        }
+    }
 }

@@ -230,21 +230,7 @@ impl<'m> Lowering<'m> {
     }
 }
 
-/// The test of whether the exact result of an instruction lies outside an integer type.
 fn wraps(operands: &Operands<'_>, integer: IntegerType) -> Option<Function> {
-    let range = integer.lowest()..=integer.highest();
-    Some(match operands.opcode {
-        op::IAdd => integer.test(move |[a, b]| !range.contains(&(a + b))),
-        op::ISub => integer.test(move |[a, b]| !range.contains(&(a - b))),
-        op::IMul => integer.test(move |[a, b]| !range.contains(&a.saturating_mul(b))),
-        op::SNegate => integer.test(move |[a]| !range.contains(&-a)),
-        // A count that is too large makes the result undefined instead.
-        op::ShiftLeftLogical => Function::per_lane(1, move |[a, count]| {
-            (count < integer.width.into() && !range.contains(&(integer.value(a) << count))).into()
-        }),
-        _ if operands.instruction.extended() == Some(OpenClStd::s_abs) => {
-            integer.test(move |[a]| !range.contains(&a.abs()))
-        }
-        _ => return None,
-    })
+    let is_absolute = operands.instruction.extended() == Some(OpenClStd::s_abs) && integer.is_signed;
+    integer.wraps(if is_absolute { op::SNegate } else { operands.opcode })
 }
