@@ -1,0 +1,94 @@
+//! Random programs that pass data through flags, fences and barriers, judged by a naive copy of Vulkan's memory model.
+
+mod model;
+mod program;
+
+use std::sync::LazyLock;
+
+use spirv_asm_run::Check;
+
+use crate::support::seeds;
+use crate::{checks, findings, shown, with_data};
+use model::{Rules, races};
+use program::{GROUPS, Program, SUBGROUP_SIZE};
+
+/// What the model says of a program. The kinds of race are told apart so that a failing test names its cause.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Ordered,
+    /// It has a race that [`Rules::Lenient`] lets pass, so either result is right.
+    Excused,
+    Race,
+    /// Only [`Rules::ByProxy`] orders it.
+    RaceDespiteProxy,
+    /// In each race, a third access to the cell stands between the two.
+    RaceAcrossAccess,
+}
+
+fn judge(program: &Program) -> Verdict {
+    let races = |rules| races(&program.operations, rules);
+    if races(Rules::Specified).is_empty() {
+        return Verdict::Ordered;
+    }
+    match races(Rules::Lenient) {
+        found if found.is_empty() => Verdict::Excused,
+        found if found.iter().all(|race| race.is_across_access) => Verdict::RaceAcrossAccess,
+        _ if races(Rules::ByProxy).iter().all(|race| race.is_across_access) => Verdict::RaceDespiteProxy,
+        _ => Verdict::Race,
+    }
+}
+
+static PROGRAMS: LazyLock<Vec<(u64, Program, Verdict)>> = LazyLock::new(|| {
+    let judged = seeds(2000).map(|(seed, mut random)| {
+        let program = Program::random(&mut random);
+        let verdict = judge(&program);
+        (seed, program, verdict)
+    });
+    judged.collect()
+});
+
+/// Runs the programs with this verdict, which must be at least one in `rarity`. Shows the shortest that the executor gets wrong.
+fn assert_agreement(verdict: Verdict, rarity: usize) {
+    let chosen = Vec::from_iter(PROGRAMS.iter().filter(|(.., own)| *own == verdict));
+    assert!(chosen.len() * rarity >= PROGRAMS.len(), "only {} programs are of this kind", chosen.len());
+    let mut wrong = Vec::new();
+    for (seed, program, _) in &chosen {
+        let runner = with_data().groups([GROUPS, 1, 1]).subgroup_size(SUBGROUP_SIZE).seed(seed % 4);
+        let text = program.text();
+        let found = findings(&runner, &text);
+        assert!(checks(&found).iter().all(|&check| check == Check::DataRace), "{}", shown(&found, &text));
+        if found.is_empty() != (verdict == Verdict::Ordered) {
+            wrong.push((program.operations.len(), seed, shown(&found, &text)));
+        }
+    }
+    if let Some((_, seed, shortest)) = wrong.iter().min() {
+        panic!(
+            "{} of {} programs are misjudged; the shortest has seed {seed}:{shortest}",
+            wrong.len(),
+            chosen.len()
+        );
+    }
+}
+
+#[test]
+fn a_program_that_the_memory_model_orders_has_no_race() {
+    assert_agreement(Verdict::Ordered, 4);
+}
+
+#[test]
+fn a_race_of_the_memory_model_is_found() {
+    assert_agreement(Verdict::Race, 4);
+}
+
+/// "Availability and Visibility Semantics": the source scope of `MakeAvailable`, and the destination scope of `MakeVisible`,
+/// hold only the agent that executes it.
+#[test]
+fn no_invocation_makes_a_write_available_or_visible_for_another() {
+    assert_agreement(Verdict::RaceDespiteProxy, 1000);
+}
+
+/// Location order is not transitive: two accesses can race though each is ordered with an access between them.
+#[test]
+fn a_later_access_does_not_hide_a_race() {
+    assert_agreement(Verdict::RaceAcrossAccess, 1000);
+}
