@@ -1,17 +1,16 @@
 //! The built-in executor beside Oclgrind and a driver, as whole processes: `cargo bench -p spirv-asm-cli --bench executor`.
-//! It needs Linux, two cores, `taskset`, a Vulkan driver, and two variables:
+//! It needs Linux, two cores, `taskset`, GNU `time`, a Vulkan driver, and two variables:
 //!
 //! - `SPIRV_ASM_KERNELS` is a folder, absolute or from the workspace's root, with a `K.spvasm` for each of Oclgrind's `K.sim`.
-//! - `SPIRV_ASM_OCLGRIND` is the command that runs a `.sim` file without detectors. It is started in that folder.
+//! - `SPIRV_ASM_OCLGRIND` is the command that runs a `.sim` file, and takes flags before it. It is started in that folder.
 
 #[path = "support/process.rs"]
-#[allow(dead_code, reason = "only times are compared")]
 mod process;
 
 use std::path::Path;
 use std::{env, fs};
 
-use process::{median, time};
+use process::{median, memory, time};
 
 /// The commands of a comparison take this many turns, which spreads other load over both.
 const CPU_TURNS: usize = 3;
@@ -81,20 +80,41 @@ fn compare_cores(folder: &Path, name: &str, command: &str) {
     );
 }
 
+/// With every detector, on one core.
+fn compare_sizes(root: &Path, name: &str, flags: impl Fn(u32) -> String) {
+    let runs = [100_000, 1_000_000].map(|count| {
+        format!("spvasm run examples/{name}.spvasm --device builtin --no-expect --jobs 1 {}", flags(count))
+    });
+    let [small, large] = compare(root, [&runs[0], &runs[1]], CPU_TURNS, cpu_seconds);
+    println!(
+        "{name:12}  CPU time {small:7.1} ms, and {large:7.1} ms for ten times the invocations: {:.1} times as long",
+        large / small
+    );
+}
+
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let folder = root.join(env::var_os("SPIRV_ASM_KERNELS").expect("SPIRV_ASM_KERNELS is set"));
     let oclgrind = env::var("SPIRV_ASM_OCLGRIND").expect("SPIRV_ASM_OCLGRIND is set");
     for name in kernels_in(&folder) {
         let run = format!("spvasm run {name}.spvasm --device builtin");
-        let [theirs, ours] =
-            compare(&folder, [&format!("{oclgrind} {name}.sim"), &run], CPU_TURNS, cpu_seconds);
-        println!(
-            "{name:12}  CPU time   {theirs:7.1} ms in Oclgrind, {ours:7.1} ms built in:  {:6.2} times as fast",
-            theirs / ours
-        );
+        for (mode, their_flags, our_flags) in
+            [("no detector", "", " --unchecked"), ("all detectors", " --data-races --uninitialized", "")]
+        {
+            let commands = [format!("{oclgrind}{their_flags} {name}.sim"), format!("{run}{our_flags}")];
+            let [theirs, ours] = compare(&folder, [&commands[0], &commands[1]], CPU_TURNS, cpu_seconds);
+            let [their_memory, our_memory] = commands.map(|command| memory(&folder, &command));
+            println!(
+                "{name:12}  {mode:13}  CPU time {theirs:7.1} ms in Oclgrind, {ours:5.1} ms built in: {:6.1} times as fast; {their_memory:.0} and {our_memory:.0} MiB",
+                theirs / ours
+            );
+        }
         compare_cores(&folder, &name, &run);
     }
+    compare_sizes(root, "halvings", |count| format!("--set data=0..{count} --groups {}", count / 4));
+    compare_sizes(root, "findings/reverse", |count| {
+        format!("--set data=zeros:4 --groups {} --expect-finding data_race", count / 4)
+    });
     compare_cores(root, "halvings, 4M", LONG_RUN);
     let runs =
         ["driver", "builtin"].map(|device| format!("spvasm run examples/halvings.spvasm --device {device}"));

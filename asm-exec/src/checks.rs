@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use crate::code::{GroupScope, Pointer};
 use crate::finding::{Demand, Forbidden, Source};
 use crate::lanes::Register;
@@ -18,8 +20,9 @@ pub struct CheckTables {
     pub narrowest_scope: Level,
     /// Whether the code looks at the result of some atomic.
     pub uses_atomic_results: bool,
-    /// The positions in [`Memory::all`](crate::Memory::all) that the code may write to. No other buffer can have a race.
-    pub is_written: Vec<bool>,
+    /// For each position in [`Memory::all`](crate::Memory::all), whether its accesses matter for races. They do not if nothing
+    /// writes to it, or if all shared memory that is written is reached only by atomics that cannot race.
+    pub is_tracked: Vec<bool>,
     /// Whether some [`Check::Together`] may want to know which branch has parted a group.
     pub wants_branches: bool,
     pub sources: Vec<Source>,
@@ -27,6 +30,8 @@ pub struct CheckTables {
     pub undefined_constants: Vec<(Register, u32, u32)>,
     /// The `Workgroup` variables that have no initializer, each with its first word.
     pub uninitialized: Vec<(u32, Uninitialized)>,
+    /// By the number of a kernel's buffer: as [`Uninitialized::data_bits`].
+    pub buffer_data_bits: HashMap<u32, Arc<[u32]>>,
     /// For each [`AliasUse::group`], whether two of its pointers can overlap at all.
     pub may_overlap: Vec<bool>,
 }

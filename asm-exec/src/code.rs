@@ -228,6 +228,8 @@ pub struct Pointer {
     pub space: Option<Space>,
     /// Whether an instruction of the module goes through it. The detectors pass over the executor's own accesses.
     pub is_checked: bool,
+    /// Whether that instruction is `OpCopyMemorySized`.
+    pub copies_bytes: bool,
 }
 
 impl Pointer {

@@ -83,7 +83,7 @@ pub enum Behavior {
 }
 
 /// What an instruction must not do with its operands, or at all.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Forbidden {
     DivisionByZero,
     /// Of the lowest signed integer by -1.
@@ -133,6 +133,9 @@ pub enum Reason {
     Undef,
     /// Its operands are such that its result is undefined, as this text says.
     Operands(&'static str),
+    /// It has done what it must not, in a kernel. LLVM moves arithmetic that promises no overflow out of the branch that
+    /// ensures this, so it counts only once the result matters.
+    Speculated(Forbidden),
 }
 
 /// How an undefined value has come to matter.
@@ -188,6 +191,10 @@ pub enum Remedy {
     Class(Handle),
     MemoryScope(Handle),
     ExecutionScope(Handle),
+    /// That of a memory barrier before this atomic.
+    FenceScope(Handle),
+    /// The earlier access comes only after this atomic.
+    BeforeRelease(Handle),
     Release(Handle),
     Acquire(Handle),
     NonPrivate(Handle),
@@ -200,8 +207,8 @@ impl Remedy {
         use Remedy::*;
         match self {
             Barrier | Atomic | Dispatch => None,
-            Class(at) | MemoryScope(at) | ExecutionScope(at) | Release(at) | Acquire(at) | NonPrivate(at)
-            | Available(at) | Visible(at) => Some(at),
+            Class(at) | MemoryScope(at) | ExecutionScope(at) | FenceScope(at) | BeforeRelease(at)
+            | Release(at) | Acquire(at) | NonPrivate(at) | Available(at) | Visible(at) => Some(at),
         }
     }
 }

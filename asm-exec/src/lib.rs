@@ -37,4 +37,4 @@ pub use launch::{
 };
 pub use lower::{Lack, is_lacking, is_lacking_glsl};
 pub use memory::{Memory, OutOfMemory};
-pub use report::{Fault, Outside, Position, PrintArgument, Printed, Report, Seen, Stopped, rank};
+pub use report::{Fault, Outside, Position, PrintArgument, Printed, RaceLimit, Report, Seen, Stopped, rank};

@@ -127,6 +127,12 @@ impl Objects {
         low_bits(base.wrapping_add(offset), self.width)
     }
 
+    /// Whether an offset in an object lies past the addresses of all objects.
+    pub fn is_beyond_all(&self, number: u32, offset: i64) -> bool {
+        number as usize + 1 == self.all.len()
+            && offset.unsigned_abs() > self.addresses[number as usize] - self.lowest[number as usize]
+    }
+
     /// The object and the offset that give an address.
     #[inline]
     pub fn pointer(&self, address: u64) -> (u32, u64) {

@@ -17,12 +17,21 @@ pub struct Report {
     pub faults: Vec<Fault>,
     /// Those of the other detectors, in the order in which they first happened.
     pub findings: Vec<Finding>,
-    /// Whether some accesses were not looked at for races, since [`MAX_HISTORY_BYTES`](crate::MAX_HISTORY_BYTES) was reached.
-    pub is_history_incomplete: bool,
+    /// Set if some accesses were not looked at for races.
+    pub race_limit: Option<RaceLimit>,
     /// The invocation that last wrote to [`Control::watched_byte`](crate::Control::watched_byte).
     pub last_writer: Option<[u32; 3]>,
     /// Set if the deadline or a deadlock came before the end.
     pub stopped: Option<Stopped>,
+}
+
+/// Why the race detector has stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RaceLimit {
+    /// It has taken [`MAX_HISTORY_BYTES`](crate::MAX_HISTORY_BYTES).
+    Memory,
+    /// So many invocations synchronize with so many others that its cost would no longer grow linearly.
+    Synchronization,
 }
 
 /// One execution of a probe.

@@ -11,11 +11,12 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use fastrand::Rng;
+use spirv_asm_exec::Detectors;
 use spirv_asm_fuzz::dispatch::{Dispatch, decode};
 use spirv_asm_fuzz::inputs::random_dispatch;
 use spirv_asm_fuzz::{bytes_of, hash, is_replay, mutate, reached, reached_deep, words_of};
 use spirv_asm_run::Error;
-use spirv_asm_run::command::{DispatchOptions, ExecutorOptions, Finished, Options, run};
+use spirv_asm_run::command::{DispatchOptions, ExecutorOptions, Options, run};
 
 const TIMEOUT: Duration = Duration::from_millis(40);
 
@@ -28,14 +29,15 @@ struct Results {
     findings: Vec<String>,
 }
 
-/// `None` if the run has timed out.
+/// `None` if the run has timed out or is in a deadlock.
 fn results(binary: &[u8], dispatch: &DispatchOptions, options: &Options) -> Result<Option<Results>, Error> {
-    let Finished { outcome, findings, stopped, .. } =
+    let finished =
         run(&[("input", binary)], std::slice::from_ref(dispatch), options).inspect_err(show_refusal)?;
-    Ok(stopped.is_none().then(|| Results {
+    let outcome = &finished.outcome;
+    Ok(finished.has_ended().then(|| Results {
         buffers: dispatch.sets.iter().map(|setting| outcome.bytes(&setting.name)).collect(),
         printed: (!outcome.has_overflowed()).then(|| outcome.printed().into()),
-        findings: findings.values().map(Error::to_string).collect(),
+        findings: outcome.findings().iter().map(ToString::to_string).collect(),
     }))
 }
 
@@ -73,6 +75,7 @@ fn run_unchecked(words: &[u32], random: &mut Rng) {
         probes: &[],
         spare_buffers: 0,
         timeout: TIMEOUT / 8,
+        detectors: Detectors::ALL,
     };
     match dispatch.run(&module) {
         Ok(_) => reached("a module runs without the checks"),
@@ -88,15 +91,19 @@ spirv_asm_fuzz::target!(mutate::valid_instruction, |input: &[u8]| {
         device: Some("builtin".into()),
         subgroup_size: random.bool().then(|| 1 << random.u32(..8)),
         unchecked: random.u8(..3) == 0,
-        executor: ExecutorOptions { timeout: Some(TIMEOUT), ..ExecutorOptions::default() },
+        executor: ExecutorOptions {
+            timeout: Some(TIMEOUT),
+            seed: random.u64(..8).saturating_sub(5),
+            ..ExecutorOptions::default()
+        },
         ..Options::default()
     };
     let options = with_threads(1, &options);
     if is_replay() {
         let DispatchOptions { entry, groups, local, .. } = &dispatch;
-        let Options { subgroup_size, unchecked, .. } = options;
+        let Options { subgroup_size, unchecked, executor: ExecutorOptions { seed, .. }, .. } = options;
         eprintln!(
-            "{entry:?}, groups {groups:?}, local {local:?}, subgroups {subgroup_size:?}, unchecked {unchecked}"
+            "{entry:?}, groups {groups:?}, local {local:?}, subgroups {subgroup_size:?}, unchecked {unchecked}, seed {seed}"
         );
     }
     let binary = bytes_of(&words);

@@ -11,7 +11,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass};
 use spirv_asm_core::grammar::{self, op};
-use spirv_asm_exec::{Probe, Sample};
+use spirv_asm_exec::{Detectors, Probe, Sample};
 use spirv_asm_ir::{Block, Instruction, Module, Section};
 
 use crate::demotion::demote;
@@ -103,8 +103,15 @@ fn run(module: &dr::Module, round: u32, variant: usize, timeout: Duration) -> En
     let mut random = Rng::with_seed(round.into());
     let contents = Vec::from_iter((0..BUFFER_WORDS).map(|_| random.u32(..4)));
     let probes = probes_at_returns(&module);
-    let dispatch =
-        Dispatch { invocations: 1, contents: &contents, probes: &probes, spare_buffers: variant, timeout };
+    let detectors = Detectors { bounds: true, ..Detectors::default() };
+    let dispatch = Dispatch {
+        invocations: 1,
+        contents: &contents,
+        probes: &probes,
+        spare_buffers: variant,
+        timeout,
+        detectors,
+    };
     let Ok(dispatched) = dispatch.run(&module) else { return Ending::Refused };
     let report = dispatched.report;
     if !report.faults.is_empty() {

@@ -36,7 +36,8 @@ fn each_listed_slip_gets_its_one_finding() {
 #[test]
 fn the_listed_slips_reach_every_check_of_meaning() {
     let reached = BTreeSet::from_iter(slips::listed().into_iter().filter_map(|it| Some(it.finding?.1)));
-    let of_meaning = Check::all().skip_while(|&check| check != Check::OperandKind);
+    let of_meaning =
+        Check::all().filter(|check| !check.is_of_runs()).skip_while(|&check| check != Check::OperandKind);
     // No single line of a small module breaks these. `one_verdict.rs` tests them.
     let of_meaning = of_meaning.filter(|check| ![Check::Undecodable, Check::UniversalLimit].contains(check));
     let missed = Vec::from_iter(of_meaning.filter(|check| !reached.contains(check.name())));

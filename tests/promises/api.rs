@@ -146,7 +146,7 @@ const BLOCK_LAYOUTS: [BlockLayout; 5] = {
     use BlockLayout::*;
     [Relaxed, UniformBufferStandard, Scalar, WorkgroupScalar, Skip]
 };
-const CHECKS: [Check; 46] = {
+const CHECKS: [Check; 54] = {
     use Check::*;
     [
         UndefinedId,
@@ -195,6 +195,14 @@ const CHECKS: [Check; 46] = {
         UniversalLimit,
         PrintfFormat,
         UninitializedRead,
+        OutOfBounds,
+        DataRace,
+        SameValueRace,
+        UndefinedValue,
+        UndefinedBehavior,
+        DivergentBarrier,
+        NonUniform,
+        Deadlock,
     ]
 };
 

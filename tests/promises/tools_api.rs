@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use spirv_asm_core::Diagnostic;
-use spirv_asm_run::{Error, Outcome, Runner, TargetEnv, Watched};
+use spirv_asm_run::{Error, Finding, Outcome, Runner, TargetEnv, Watched};
 use spirv_asm_typed::{Decode, Encode, Slot, SlotFor};
 
 fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) {
@@ -25,8 +25,19 @@ fn traits(runner: Runner, outcome: Outcome, watched: Watched<'_>, error: Error) 
 
 const _: fn() -> Runner = Runner::new;
 const _: [fn(Runner, [u32; 3]) -> Runner; 3] = [Runner::groups, Runner::local, Runner::invocation];
-const _: [fn(Runner, u32) -> Runner; 2] = [Runner::dimensions, Runner::subgroup_size];
-const _: fn(Runner) -> Runner = Runner::then;
+const _: [fn(Runner, u32) -> Runner; 3] = [Runner::dimensions, Runner::subgroup_size, Runner::schedules];
+const _: [fn(Runner) -> Runner; 2] = [Runner::then, Runner::all_subgroup_sizes];
+const _: fn(Runner, u64) -> Runner = Runner::seed;
+const _: fn(Runner, spirv_asm_run::Check) -> Runner = Runner::allow;
+const _: fn(&Outcome) -> &[Finding] = Outcome::findings;
+const _: fn(&Outcome) -> usize = Outcome::omitted_findings;
+const _: fn(&Finding) -> spirv_asm_run::Check = Finding::check;
+const _: fn(&Finding) -> &Diagnostic = Finding::diagnostic;
+const _: [fn(&Finding) -> u64; 2] = [Finding::count, Finding::seed];
+const _: fn(&Finding) -> &[[u32; 3]] = Finding::invocations;
+const _: fn(&Finding) -> Option<&str> = Finding::element;
+const _: fn(&Finding) -> usize = Finding::dispatch;
+const _: fn(&Finding) -> Option<u32> = Finding::subgroup_size;
 const _: fn(Runner, &str, &str) -> Runner = Runner::buffer;
 const _: [fn(Runner, &str) -> Runner; 3] = [Runner::entry, Runner::device, Runner::watch];
 const _: [fn(Runner, bool) -> Runner; 2] = [Runner::trace, Runner::unchecked];

@@ -20,6 +20,7 @@ pub struct Dispatch<'d> {
     /// Empty buffers that come first in the address space. They move every other address.
     pub spare_buffers: usize,
     pub timeout: Duration,
+    pub detectors: Detectors,
 }
 
 pub struct Dispatched {
@@ -77,7 +78,7 @@ impl Dispatch<'_> {
             addressed: &vec![view(inputs.len(), 0); self.spare_buffers],
             probes: self.probes,
             invocation: None,
-            detectors: Detectors { bounds: true, ..Detectors::default() },
+            detectors: self.detectors,
             seed: 0,
         };
         let executable = Executable::new(launch).map_err(|lack| lack.what)?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rspirv::binary::Assemble;
 use spirv_asm_core::grammar::op;
 use spirv_asm_core::id::Id;
-use spirv_asm_exec::Probe;
+use spirv_asm_exec::{Detectors, Probe};
 use spirv_asm_ir::Instruction;
 
 use crate::demotion::demote;
@@ -76,6 +76,7 @@ fn run_filled(mut module: rspirv::dr::Module, filler: u32) -> Filled {
         probes: &probes,
         spare_buffers: 0,
         timeout: TIMEOUT,
+        detectors: Detectors { bounds: true, ..Detectors::default() },
     };
     let mut dispatched =
         dispatch.run(&module).unwrap_or_else(|lack| panic!("the executor cannot run {lack}"));

@@ -24,8 +24,9 @@ pub fn time(folder: &Path, command: &str) -> (f64, bool) {
 
 /// The peak resident memory in MiB, from GNU `time`.
 pub fn memory(folder: &Path, command: &str) -> f64 {
-    time(folder, &format!("time --quiet --format %M --output peak {command}"));
-    fs::read_to_string(folder.join("peak")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+    let peak = tempfile::NamedTempFile::new().unwrap();
+    time(folder, &format!("time --quiet --format %M --output {} {command}", peak.path().display()));
+    fs::read_to_string(peak).unwrap().trim().parse::<f64>().unwrap() / 1024.0
 }
 
 pub fn median(times: impl Iterator<Item = f64>) -> f64 {

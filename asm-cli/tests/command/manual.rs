@@ -45,7 +45,11 @@ pub fn assert_prints(device: Device, folder: &Path, arguments: &str, shown: &str
         assert_eq!(printed.trim_end(), shown.trim_end(), "{arguments}");
     }
     assert_eq!(without_device_note(&printed).trim_end(), shown_without_note.trim_end(), "{arguments}");
-    assert_eq!(output.status.success(), !shown.lines().any(|line| line.starts_with("error") || line.contains(": error[")), "{arguments}");
+    assert_eq!(
+        output.status.success(),
+        !shown.lines().any(|line| line.starts_with("error") || line.contains(": error[")),
+        "{arguments}"
+    );
 }
 
 fn assert_all_print(device: Device, is_wanted: fn(&str) -> bool) {
@@ -60,7 +64,9 @@ on_each_device!(the_runs_of_modules_print_what_they_show, driver: "needs a Vulka
 fn the_runs_of_modules_print_what_they_show(device: Device) {
     match device {
         Device::BuiltIn => assert_all_print(device, |arguments| !needs_glslang(arguments)),
-        Device::Driver => assert_all_print(device, |arguments| !needs_glslang(arguments) && !arguments.starts_with("run examples/findings/")),
+        Device::Driver => assert_all_print(device, |arguments| {
+            !needs_glslang(arguments) && !arguments.starts_with("run examples/findings/")
+        }),
     }
 }
 

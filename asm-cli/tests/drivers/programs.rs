@@ -1,4 +1,4 @@
-//! Random shaders, whose results are fully defined, give the same bytes on the executor as on a driver.
+//! Random shaders, whose results are fully defined, give the same bytes on the executor as on a driver, and have no finding.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -46,6 +46,7 @@ fn random_shaders_give_the_bytes_of_a_driver() {
             }
             let ran = finish(&mut command);
             assert!(ran.succeeded, "seed {seed}, with {inputs} on {device:?}: {}", ran.stderr);
+            assert!(!ran.stderr.contains("warning["), "seed {seed}, with {inputs}: {}", ran.stderr);
             WRITABLE.map(|binding| words_of(&fs::read(saved.path().join(format!("{binding}.bin"))).unwrap()))
         };
         let built_in = run_on(Device::BuiltIn, &["--subgroup-size", "8"]);

@@ -20,7 +20,7 @@ use std::time::Duration;
 use spirv_asm_core::grammar::{Enumerant, GlslStd450};
 use spirv_asm_core::instructions::Value as Operand;
 use spirv_asm_core::number::low_bits;
-use spirv_asm_run::Runner;
+use spirv_asm_run::{Check, Runner};
 
 use case::{Case, scalar_count};
 use faults::Reference;
@@ -29,8 +29,10 @@ use sample::{Sample, Value};
 use table::Row;
 use values::ROWS;
 
+/// The samples include the operands for which an instruction is undefined.
 fn executor() -> Runner {
-    Runner::new().device("builtin")
+    let runner = Runner::new().device("builtin");
+    runner.allow(Check::UndefinedValue).allow(Check::UndefinedBehavior).allow(Check::NonUniform)
 }
 
 /// Lavapipe and PoCL crash in one process. Index checks would only slow their compilers.

@@ -4,6 +4,7 @@ mod addresses;
 mod cases;
 #[path = "../../../asm-run/tests/common/device.rs"]
 mod device;
+mod findings;
 #[path = "../common/folder.rs"]
 mod folder;
 mod folders;

@@ -180,8 +180,7 @@ checks! {
     UninitializedRead = "uninitialized_read",
     /// In a run, an index or an address lies outside its array or its buffer.
     OutOfBounds = "out_of_bounds",
-    /// In a run, two invocations reach one byte, one of them writes it, and nothing orders them. Allowing it turns
-    /// [`Self::SameValueRace`] off too.
+    /// In a run, two invocations reach one byte, one of them writes it, and nothing orders them.
     DataRace = "data_race",
     /// In a run, invocations that nothing orders write the same value to one place. This is always a warning.
     SameValueRace = "same_value_race",

@@ -1,9 +1,22 @@
 //! A vector clock that is cheap to copy and to join, however many invocations it knows of.
 //!
 //! It is a persistent binary trie. Clocks that come from one another share most nodes, and a join skips what they share.
-//! So handing a lock on takes logarithmic time.
+//! So handing a lock on takes logarithmic time. A hash of its entries lets a join skip a part that was only built twice.
 
+use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::rc::Rc;
+
+use foldhash::quality::FixedState;
+
+thread_local! {
+    static JOINED_NODES: Cell<u64> = const { Cell::new(0) };
+}
+
+/// How many nodes this thread's joins have gone through since the last call.
+pub fn take_work() -> u64 {
+    JOINED_NODES.take()
+}
 
 /// A time for each key. It is 0 for a key that was never given one.
 #[derive(Clone, Default)]
@@ -19,6 +32,7 @@ enum Node {
         prefix: u64,
         bit: u64,
         children: [Rc<Node>; 2],
+        hash: u64,
     },
 }
 
@@ -90,6 +104,13 @@ impl LastJoin {
 }
 
 impl Node {
+    fn hash(&self) -> u64 {
+        match *self {
+            Self::Leaf { key, time } => FixedState::default().hash_one((key, time)),
+            Self::Branch { hash, .. } => hash,
+        }
+    }
+
     /// A leaf has its whole key as its prefix, and no bit.
     fn prefix_and_bit(&self) -> (u64, u64) {
         match *self {
@@ -106,9 +127,10 @@ fn bits_above(key: u64, bit: u64) -> u64 {
 
 /// Returns one of the two if that has all times already, and `second` if both have. That keeps nodes shared.
 fn joined(first: &Rc<Node>, second: &Rc<Node>) -> Rc<Node> {
-    if Rc::ptr_eq(first, second) {
+    if Rc::ptr_eq(first, second) || first.hash() == second.hash() {
         return second.clone();
     }
+    JOINED_NODES.set(JOINED_NODES.get() + 1);
     let (first_prefix, first_bit) = first.prefix_and_bit();
     let (second_prefix, second_bit) = second.prefix_and_bit();
     let child = |key: u64, bit: u64| usize::from(key & bit != 0);
@@ -121,7 +143,7 @@ fn joined(first: &Rc<Node>, second: &Rc<Node>) -> Rc<Node> {
         {
             (first_prefix, first_bit, [0, 1].map(|side| joined(&own[side], &others[side])))
         }
-        (&Node::Branch { prefix, bit, ref children }, _)
+        (&Node::Branch { prefix, bit, ref children, .. }, _)
             if bit > second_bit && bits_above(second_prefix, bit) == prefix =>
         {
             let side = child(second_prefix, bit);
@@ -129,7 +151,7 @@ fn joined(first: &Rc<Node>, second: &Rc<Node>) -> Rc<Node> {
             children[side] = joined(&children[side], second);
             (prefix, bit, children)
         }
-        (_, &Node::Branch { prefix, bit, ref children })
+        (_, &Node::Branch { prefix, bit, ref children, .. })
             if bit > first_bit && bits_above(first_prefix, bit) == prefix =>
         {
             let side = child(first_prefix, bit);
@@ -144,15 +166,10 @@ fn joined(first: &Rc<Node>, second: &Rc<Node>) -> Rc<Node> {
             (bits_above(first_prefix, bit), bit, children)
         }
     };
-    let has_these_children = |node: &&Rc<Node>| match &***node {
-        Node::Branch { children: own, .. } => {
-            own.iter().zip(&children).all(|(own, new)| Rc::ptr_eq(own, new))
-        }
-        Node::Leaf { .. } => false,
-    };
-    match [second, first].into_iter().find(has_these_children) {
+    let hash = children[0].hash().wrapping_add(children[1].hash());
+    match [second, first].into_iter().find(|node| node.hash() == hash) {
         Some(unchanged) => unchanged.clone(),
-        None => Rc::new(Node::Branch { prefix, bit, children }),
+        None => Rc::new(Node::Branch { prefix, bit, children, hash }),
     }
 }
 

@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use super::ordering::{Agent, Agents, Knowledge, Needs, Released, Summary};
+use super::ordering::{Agent, Agents, Knowledge, Need, Needs, Released, Summary};
 use crate::checks::{AccessKind, CheckTables, Level, Site};
 use crate::lanes::lanes_of;
 use crate::memory::part_of;
@@ -62,13 +62,28 @@ impl Current<'_> {
             || !is_all && self.known.covers(self.agents, earlier.agent, earlier.time, Needs::default())
     }
 
+    /// In GLSL and OpenCL C, the last workgroup to finish resets their counter with a plain write. It has acquired what the others
+    /// released before their atomics, though strictly not those atomics themselves.
+    #[cold]
+    fn follows_counter(&self, earlier: Record) -> bool {
+        self.tables.sites[earlier.site as usize].kind.is_atomic()
+            && !self.site.kind.is_atomic()
+            && !self.agents.share_workgroup(earlier.agent, self.record.agent)
+            && self.known.covers(self.agents, earlier.agent, 1, Needs::default())
+    }
+
     /// What an earlier access needs, if it and the current one are available and visible within these scopes by themselves.
     pub fn needs(&self, earlier: Record, [available, visible]: [Level; 2]) -> Needs {
         let distance = self.agents.distance(earlier.agent, self.record.agent);
         let is_write = self.tables.sites[earlier.site as usize].kind.writes();
+        let need = |is_needed: bool, reach: Level| match reach {
+            _ if !is_needed || reach >= distance => Need::Nothing,
+            Level::Invocation => Need::OwnInvocation,
+            _ => Need::AnyInvocation,
+        };
         Needs {
-            availability: is_write && available < distance,
-            visibility: is_write && self.site.kind.reads() && visible < distance,
+            availability: need(is_write, available),
+            visibility: need(is_write && self.site.kind.reads(), visible),
         }
     }
 }
@@ -124,6 +139,7 @@ pub struct Signal {
     pub site: u32,
     /// How far it has released each class of memory.
     pub reach: [Level; 2],
+    pub time: u32,
 }
 
 #[derive(Default)]
@@ -341,7 +357,12 @@ impl Page {
             return self.put(second_plane, location, record, room);
         }
         if current.tables.needs_availability && kind == AccessKind::Read {
-            record.site = self.most_visible_site(location, current);
+            record.site = self.site_to_keep(location, current);
+            // A private access races even with a read that happens before it, so another invocation's read stays while there is room.
+            let is_of_other = |other: Record| other.agent != record.agent;
+            if self.get(first_plane, location).is_some_and(is_of_other) && !second.is_some_and(is_of_other) {
+                return self.put(second_plane, location, record, room);
+            }
         }
         let Some(first) = self.get(first_plane, location).filter(|&first| !current.happens_after(first))
         else {
@@ -374,7 +395,7 @@ impl Page {
         }
         match current.tables.needs_availability {
             true => !self.is_location_ordered(location, earlier, current),
-            false => !current.happens_after(earlier),
+            false => !current.happens_after(earlier) && !current.follows_counter(earlier),
         }
     }
 
@@ -400,11 +421,15 @@ impl Page {
                 ]))
     }
 
-    /// The site to record for a read. One that has made the location visible stays, since that holds for later reads too.
-    fn most_visible_site(&self, location: usize, current: &Current<'_>) -> u32 {
+    /// The site to record for a read, from those of its invocation. A private one stays, since nothing can order it. So does one
+    /// that has made the location visible, since that holds for later reads too.
+    fn site_to_keep(&self, location: usize, current: &Current<'_>) -> u32 {
         let earlier = self.records_of(current.record.agent, READS, location).map(|record| record.site);
-        let reach = |site: &u32| current.tables.sites[*site as usize].reach;
-        earlier.chain([current.record.site]).max_by_key(reach).unwrap_or(current.record.site)
+        let rank = |site: &u32| {
+            let site = &current.tables.sites[*site as usize];
+            (site.is_private, site.reach)
+        };
+        earlier.chain([current.record.site]).max_by_key(rank).unwrap_or(current.record.site)
     }
 
     fn records_of(&self, agent: Agent, planes: u16, location: usize) -> impl Iterator<Item = Record> {

@@ -76,11 +76,21 @@ impl Agents {
     }
 }
 
-/// What a write needs from barriers and atomics, beyond happening before another access.
+/// What a write needs from barriers and atomics to be available, or to be visible, beyond happening before another access.
+#[derive(Clone, Copy, Default)]
+pub enum Need {
+    /// The access sees to that itself.
+    #[default]
+    Nothing,
+    /// The access does so in too narrow a scope, and another invocation can go on from there.
+    AnyInvocation,
+    OwnInvocation,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Needs {
-    pub availability: bool,
-    pub visibility: bool,
+    pub availability: Need,
+    pub visibility: Need,
 }
 
 /// The accesses to one class of memory that happen before some point.
@@ -89,8 +99,8 @@ pub struct Needs {
 /// that Vulkan does not promise.
 #[derive(Clone, Default)]
 pub struct Knowledge {
-    /// By whether a `MakeVisible` has come since, and then by whether a `MakeAvailable` has come before that.
-    clocks: [[Clock; 2]; 2],
+    /// By the [`Need`] of visibility that has been met, and then by that of availability.
+    clocks: [[Clock; 3]; 3],
 }
 
 /// What some [`Knowledge`] says about the own workgroup as a whole.
@@ -113,7 +123,7 @@ impl Knowledge {
     /// Whether it has the access that an agent made at this time.
     #[inline(always)]
     pub fn covers(&self, agents: Agents, agent: Agent, time: u32, needs: Needs) -> bool {
-        let clock = &self.clocks[usize::from(needs.visibility)][usize::from(needs.availability)];
+        let clock = &self.clocks[needs.visibility as usize][needs.availability as usize];
         !clock.is_empty()
             && (clock.get(agents.key(agent, Level::Workgroup)) >= time
                 || clock.get(agents.key(agent, Level::Invocation)) >= time
@@ -124,15 +134,22 @@ impl Knowledge {
         self.clocks[0][0].is_empty()
     }
 
+    /// The clocks that pass from one invocation to another.
+    fn shared(&self) -> &[Clock] {
+        self.clocks[..Need::OwnInvocation as usize].as_flattened()
+    }
+
     fn join(&mut self, other: &Self) {
-        for (own, other) in self.clocks.as_flattened_mut().iter_mut().zip(other.clocks.as_flattened()) {
+        for (own, other) in self.clocks.as_flattened_mut().iter_mut().zip(other.shared()) {
             own.join(other);
         }
     }
 
     fn add(&mut self, key: u64, times: OwnTimes) {
         self.clocks[0][0].raise(key, times.released);
-        self.clocks[0][1].raise(key, times.available);
+        for clock in &mut self.clocks[0][1..] {
+            clock.raise(key, times.available);
+        }
     }
 }
 
@@ -172,7 +189,7 @@ impl ClassState {
     fn release(&mut self, semantics: Semantics, now: u32) -> Release {
         if semantics.makes_available {
             self.available = now;
-            self.known.clocks[0][1] = self.known.clocks[0][0].clone();
+            self.known.clocks[0][Need::AnyInvocation as usize] = self.known.clocks[0][0].clone();
         }
         Release {
             knowledge: self.known.clone(),
@@ -203,7 +220,8 @@ impl ClassState {
 
     fn make_visible(&mut self, semantics: Semantics) {
         if semantics.makes_visible {
-            self.known.clocks[1] = self.known.clocks[0].clone();
+            let [known, visible @ ..] = &mut self.known.clocks;
+            visible.fill(known.clone());
         }
     }
 }
@@ -249,7 +267,7 @@ pub struct Ordering {
     grid: Grid,
     workgroup_size: usize,
     /// For each class and each clock. All that spin on a lock acquire the same again and again.
-    last_joins: [[LastJoin; 4]; 2],
+    last_joins: [[LastJoin; 6]; 2],
     /// Whether a control barrier acquires only what its semantics name. GLSL's `memoryBarrierBuffer(); barrier();` relies on more.
     is_strict: bool,
 }
@@ -286,6 +304,12 @@ impl Ordering {
     #[inline(always)]
     pub fn known(&self, lane: usize, class: MemoryClass) -> &Knowledge {
         &self.states[lane].classes[class as usize].known
+    }
+
+    /// Whether an acquire barrier would order an access before a lane's next.
+    pub fn is_pending(&self, lane: usize, class: MemoryClass, agent: Agent, time: u32) -> bool {
+        let pending = &self.states[lane].classes[class as usize].pending;
+        pending.iter().any(|pending| pending.covers(self.agents, agent, time, Needs::default()))
     }
 
     pub fn last_barrier(&self, lane: usize, scope: GroupScope) -> Option<PassedBarrier> {
@@ -428,8 +452,7 @@ impl Ordering {
             for (class, own) in self.states.own(lane).classes.iter_mut().enumerate() {
                 let acquires = semantics.acquires && semantics.classes[class];
                 let target = if acquires { &mut own.known } else { &mut own.pending[position] };
-                let clocks =
-                    target.clocks.as_flattened_mut().iter_mut().zip(found[class].clocks.as_flattened());
+                let clocks = target.clocks.as_flattened_mut().iter_mut().zip(found[class].shared());
                 for ((own, other), last) in clocks.zip(&mut self.last_joins[class]) {
                     last.join(own, other);
                 }

@@ -1,7 +1,7 @@
 //! Works out what would order two accesses that race. It looks first for a barrier or an atomic that almost does.
 
 use super::history::{Current, Record, Signal};
-use super::ordering::{Needs, PassedBarrier};
+use super::ordering::{Need, Needs, PassedBarrier};
 use crate::checks::{Level, MemoryClass, Site};
 use crate::code::GroupScope;
 use crate::finding::Remedy;
@@ -19,6 +19,8 @@ pub struct Past {
     /// The last barrier of its workgroup, and that of its subgroup.
     pub barriers: [Option<PassedBarrier>; 2],
     pub received: Option<Received>,
+    /// Whether the earlier access has been released to it, and it has not acquired that.
+    pub is_pending: bool,
 }
 
 pub fn remedy(earlier: Record, current: &Current<'_>, class: MemoryClass, past: &Past) -> Remedy {
@@ -30,7 +32,7 @@ pub fn remedy(earlier: Record, current: &Current<'_>, class: MemoryClass, past: 
     }
     if current.happens_after(earlier) {
         let needs = current.needs(earlier, sites.map(|site| site.reach));
-        let only_available = Needs { visibility: false, ..needs };
+        let only_available = Needs { visibility: Need::Nothing, ..needs };
         return match sites.iter().find(|site| site.is_private) {
             Some(private) => Remedy::NonPrivate(at(private)),
             None if current.known.covers(current.agents, earlier.agent, earlier.time, only_available) => {
@@ -38,6 +40,17 @@ pub fn remedy(earlier: Record, current: &Current<'_>, class: MemoryClass, past: 
             }
             None => Remedy::Available(at(sites[0])),
         };
+    }
+    if let Some(Received { signal, site }) = past.received {
+        let [write, read] = [signal.site, site].map(|site| &current.tables.sites[site as usize]);
+        if past.is_pending && !read.semantics.acquires {
+            return Remedy::Acquire(at(read));
+        } else if signal.agent == earlier.agent
+            && signal.time < earlier.time
+            && signal.reach[class as usize] >= distance
+        {
+            return Remedy::BeforeRelease(at(write));
+        }
     }
     let of_atomics = |received: Received| of_atomics(received, current, class, distance);
     let mut between = past
@@ -91,6 +104,7 @@ fn of_atomics(
         _ if write.semantics.scope < distance => Remedy::MemoryScope(writer),
         _ if read.semantics.scope < distance => Remedy::MemoryScope(reader),
         false if write.semantics.releases => Remedy::Class(writer),
+        false if received.signal.reach[class as usize] > Level::Invocation => Remedy::FenceScope(writer),
         false => Remedy::Release(writer),
         true if !read.semantics.acquires => Remedy::Acquire(reader),
         true if !read.semantics.classes[class as usize] => Remedy::Class(reader),

@@ -18,8 +18,8 @@ use crate::launch::Launch;
 use crate::lower::{Lack, lower};
 use crate::machine::{Batch, Log, Status, World};
 use crate::memory::{Memory, OutOfMemory};
-use crate::report::{Position, Report, Stopped, rank};
-use deadlock::DeadlockDetector;
+use crate::report::{Position, RaceLimit, Report, Stopped, rank};
+use deadlock::{DeadlockDetector, Standstill};
 use threads::Attempt;
 
 /// The memory of the batches that have yielded. Past it, no further one starts until one of them ends.
@@ -77,8 +77,9 @@ impl Executable {
             Run { code, control, resident: VecDeque::new(), idle: None, started: 0, finished_groups: 0 };
         let stopped = run.finish(&mut world)?;
         let report = world.log.report;
+        let race_limit = report.race_limit.or(world.room.has_run_out.then_some(RaceLimit::Memory));
         let findings = causes::join(report.findings);
-        Ok(Report { stopped, findings, is_history_incomplete: world.room.has_run_out, ..report })
+        Ok(Report { stopped, findings, race_limit, ..report })
     }
 }
 
@@ -138,16 +139,21 @@ impl<'r> Run<'r> {
                         quiet_turns = 0;
                         self.start_batch(world)?;
                     }
-                    // Workgroups that have not started might yet let the others go on.
-                    if self.code.detectors.deadlocks
-                        && self.started == grid.batch_count()
-                        && deadlock.is_certain(&mut self.resident, quiet_turns)
-                    {
-                        return Ok(Some(Stopped { is_deadlock: true, ..self.stopped_now() }));
+                    match deadlock.standstill(&mut self.resident, quiet_turns) {
+                        Some(Standstill::OfSubgroup) => {
+                            world.is_stalled = true;
+                            quiet_turns = 0;
+                        }
+                        // Workgroups that have not started might yet let the others go on.
+                        Some(Standstill::Deadlock)
+                            if self.code.detectors.deadlocks && self.started == grid.batch_count() =>
+                        {
+                            return Ok(Some(Stopped { is_deadlock: true, ..self.stopped_now() }));
+                        }
+                        _ => {}
                     }
                 }
             }
-            world.is_stalled = quiet_turns >= self.resident.len().max(1);
             let has_ended = self.finished_groups == u64::from(grid.group_count());
             if !has_ended && self.control.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Ok(Some(self.stopped_now()));
@@ -167,7 +173,11 @@ impl<'r> Run<'r> {
     }
 
     fn stopped_now(&self) -> Stopped {
-        self.stopped(self.resident.iter().flat_map(Batch::positions).collect(), self.finished_groups)
+        let in_batches: u64 = self.resident.iter().map(Batch::finished_groups).sum();
+        self.stopped(
+            self.resident.iter().flat_map(Batch::positions).collect(),
+            self.finished_groups + in_batches,
+        )
     }
 
     /// `of_invocations` has a position for each invocation.

@@ -112,6 +112,7 @@ impl<'m> Lowering<'m> {
             step: pointer.step,
             space: self.space_of(pointer),
             is_checked: pointer.usage.is_some(),
+            copies_bytes: self.module.get(pointer.place.instruction).opcode() == op::CopyMemorySized,
         }
     }
 

@@ -75,6 +75,9 @@ impl<'m> Lowering<'m> {
                 .or((class == StorageClass::UniformConstant).then_some(variable.handle));
             let object = Object { read_only, ..Object::new(Space::Buffer(position), size, class, Some(id)) };
             let number = self.add_variable(object, held)?;
+            if read_only.is_none() {
+                self.note_padding(number, held);
+            }
             self.define(id, self.pointer_to_object(number))?;
         }
         for (position, &(variable, id, held, class)) in declared.iter().enumerate() {
@@ -206,8 +209,12 @@ impl<'m> Lowering<'m> {
                 };
                 let stride = pointee.and_then(|pointee| self.types.size(pointee, class).ok()).unwrap_or(1);
                 let number = self.add_object(Object { stride: stride.try_into().ok(), ..object })?;
-                if let Some(pointee) = pointee.filter(|_| class == StorageClass::Workgroup) {
-                    self.uninitialize(number, pointee, parameter.handle);
+                match pointee {
+                    Some(held) if class == StorageClass::Workgroup => {
+                        self.uninitialize(number, held, parameter.handle)
+                    }
+                    Some(held) => self.note_padding(number, held),
+                    None => {}
                 }
                 self.pointer_to_object(number)
             } else {

@@ -30,9 +30,9 @@ pub struct Log {
 /// Equal for all that is one finding.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cause {
-    /// Two instructions in rising order, and whether they write the same value.
-    Race([Handle; 2], bool),
-    /// The position of its source. An `OpUndef` may stand in many places, so it also has the first use.
+    /// Two instructions in rising order, whether they write the same value, and whether they do so in different workgroups.
+    Race([Handle; 2], bool, bool),
+    /// The position of its source, and its first use.
     UndefinedValue(u32, Option<Handle>),
     UndefinedBehavior(Handle),
     Overlap([Id; 2]),
@@ -239,8 +239,12 @@ impl Batch<'_> {
         let number = self.registers.get(pointer.object, lane);
         let object = self.code.objects.get(number);
         let offset = self.registers.get_wide(pointer.offset, lane).wrapping_add(distance) as i64;
+        // An address that lies in no object is taken for a far offset in the nearest.
+        let is_stray = i32::try_from(offset).is_err()
+            && (object.root.is_none()
+                || self.code.objects.is_beyond_all(number, offset) && pointer.step.is_none());
         let outside = match object.stride {
-            _ if number == NULL || object.root.is_none() && i32::try_from(offset).is_err() => {
+            _ if number == NULL || is_stray => {
                 Outside::Address(self.code.objects.address(number, offset as u64))
             }
             Some(stride @ 1..) => {

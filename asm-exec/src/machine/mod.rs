@@ -29,7 +29,7 @@ use foldhash::quality::FixedState;
 use smallvec::{SmallVec, smallvec};
 
 use crate::checks::Check;
-use crate::code::{Code, Collective, Edge, Flow, Group, Index, Operation};
+use crate::code::{Code, Collective, Edge, Flow, Group, GroupScope, Index, Operation};
 use crate::detect::history::{History, Room};
 use crate::detect::undefined::{UndefinedRegisters, UndefinedWords};
 use crate::lanes::{Active, CHUNK, Chunk, Mask, Register, Registers, expanded, lanes_of};
@@ -54,7 +54,7 @@ pub struct World<'w> {
     pub marks: Option<Marks<'w>>,
     /// Whether something has happened whose order among the batches matters.
     pub is_order_dependent: bool,
-    /// Whether every batch has yielded in turn with memory unchanged.
+    /// Whether nothing will ever change, unless some invocations go on without those of their subgroup that spin.
     pub is_stalled: bool,
     pub log: Log,
     pub deadline: Option<Instant>,
@@ -63,6 +63,8 @@ pub struct World<'w> {
     /// For each buffer.
     pub histories: Vec<History>,
     pub room: Room,
+    /// What joining clocks may still cost. It counts from the first release through a buffer.
+    pub clock_budget: Option<u64>,
 }
 
 impl<'w> World<'w> {
@@ -78,6 +80,7 @@ impl<'w> World<'w> {
             watched_byte: None,
             histories: buffers.iter().map(|_| History::default()).collect(),
             room: Room::new(history_bytes),
+            clock_budget: None,
         }
     }
 }
@@ -189,14 +192,26 @@ impl<'c> Batch<'c> {
         self.aliases.clear();
     }
 
-    /// A hash of its state, if each invocation has run since the last call or waits at a barrier, and some have read shared memory.
-    /// With memory unchanged, the same hash a second time means that none will ever go on.
-    pub fn waiting_state(&mut self) -> Option<u64> {
+    /// A hash of its state, if each invocation has run since the last call or waits at a barrier, and whether some have read shared
+    /// memory. With memory unchanged, the same hash a second time means that none will ever go on.
+    pub fn waiting_state(&mut self) -> Option<(u64, bool)> {
         let has_read = self.spins.take_reads();
-        (self.schedule.take_has_run_all() && has_read).then(|| {
+        self.schedule.take_has_run_all().then(|| {
             let places = Vec::from_iter(self.schedule.places());
-            FixedState::default().hash_one((self.registers.words(), places, self.preemption.left))
+            (FixedState::default().hash_one((self.registers.words(), places, self.preemption.left)), has_read)
         })
+    }
+
+    /// Whether some invocations stand before a subgroup operation.
+    pub fn awaits_sleepers(&self) -> bool {
+        self.schedule
+            .places()
+            .any(|(_, next, _)| matches!(self.code.operations[next as usize], Operation::AwaitSleepers))
+    }
+
+    pub fn finished_groups(&self) -> u64 {
+        let groups = self.code.grid.groups_of(GroupScope::Workgroup).take(self.groups.len());
+        groups.filter(|lanes| !self.schedule.has_live(lanes.clone())).count() as u64
     }
 
     fn global_id(&self, lane: usize) -> [u32; 3] {
@@ -371,6 +386,7 @@ impl<'c> Batch<'c> {
             Check::Together { scope, needs_lockstep } => {
                 self.check_together(scope, needs_lockstep, instruction, mask, world);
             }
+            Check::Fence(_) | Check::Barrier { .. } if !world.looks_for_races() => {}
             Check::Fence(semantics) => self.races.ordering.fence(mask, semantics),
             Check::Barrier { scope, semantics } => {
                 self.races.ordering.barrier(mask, instruction, scope, semantics)

@@ -7,12 +7,34 @@ use super::log::Cause;
 use super::{Batch, World, coordinates};
 use crate::checks::{AccessKind, Level, MemoryClass, Site};
 use crate::code::{Access, Atomic, Code, GroupScope, Part, Pointer};
+use crate::detect::clock;
 use crate::detect::history::{Conflict, Current, History, Record, Room, Signal};
 use crate::detect::ordering::{Agent, Ordering};
 use crate::detect::remedy::{Past, Received, remedy};
 use crate::finding::{Problem, Race, RacingAccess};
 use crate::lanes::{CHUNK, Chunk, ChunkMask, Mask, lanes_of};
 use crate::objects::Space;
+use crate::report::RaceLimit;
+
+/// The nodes of clocks that a run may join, and how many more for each atomic of each invocation. A lock needs about 50.
+const CLOCK_BUDGET: u64 = 1 << 24;
+const CLOCK_BUDGET_PER_ATOMIC: u64 = 256;
+
+impl World<'_> {
+    #[inline(always)]
+    pub(super) fn looks_for_races(&self) -> bool {
+        self.log.report.race_limit.is_none()
+    }
+
+    fn pay_for_clocks(&mut self, atomics: usize) {
+        let work = clock::take_work();
+        let Some(budget) = &mut self.clock_budget else { return };
+        match (*budget + CLOCK_BUDGET_PER_ATOMIC * atomics as u64).checked_sub(work) {
+            Some(left) => *budget = left,
+            None => self.log.report.race_limit = Some(RaceLimit::Synchronization),
+        }
+    }
+}
 
 /// The race detector's state for one batch.
 pub struct Races {
@@ -80,7 +102,7 @@ impl Batch<'_> {
         match space {
             Space::Private(_) => false,
             Space::Workgroup => true,
-            Space::Buffer(buffer) => self.code.tables.is_written[buffer],
+            Space::Buffer(buffer) => self.code.tables.is_tracked[buffer],
         }
     }
 
@@ -88,6 +110,7 @@ impl Batch<'_> {
     #[inline(always)]
     pub(super) fn note_access(&mut self, access: &Access, mask: &Mask, world: &mut World<'_>) {
         if let Some(site) = access.site
+            && world.looks_for_races()
             && access.pointer.space.is_none_or(|space| self.can_race(space))
         {
             self.note_lanes(access, site, mask, world);
@@ -96,6 +119,7 @@ impl Batch<'_> {
 
     #[inline(never)]
     fn note_lanes(&mut self, access: &Access, site: u32, mask: &Mask, world: &mut World<'_>) {
+        let mask = &self.with_defined_address(&access.pointer, mask);
         let addresses = &mut [0; CHUNK];
         for (chunk, mut rest) in mask.chunks() {
             while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
@@ -163,7 +187,7 @@ impl Batch<'_> {
         (bytes, value): (u32, u32),
         world: &mut World<'_>,
     ) {
-        if let Some(site) = site.filter(|_| self.can_race(location.space)) {
+        if let Some(site) = site.filter(|_| self.can_race(location.space) && world.looks_for_races()) {
             let Races { ordering, history, conflicts, .. } = &mut self.races;
             let current = current(self.code, ordering, site, location, value);
             let history = history_of(location.space, history, &mut world.histories);
@@ -178,6 +202,10 @@ impl Batch<'_> {
     #[inline(never)]
     pub(super) fn note_atomic(&mut self, atomic: &Atomic, mask: &Mask, world: &mut World<'_>) {
         let Access { pointer, extent, site: Some(own_site), .. } = &atomic.access else { return };
+        if !world.looks_for_races() {
+            return;
+        }
+        world.pay_for_clocks(mask.count());
         let tables = &self.code.tables;
         let addresses = &mut [0; CHUNK];
         for (chunk, mut rest) in mask.chunks() {
@@ -244,12 +272,16 @@ impl Batch<'_> {
         if ordering.has_release(location.lane, semantics) {
             let released = history.released.entry(location.address).or_default();
             reach = ordering.write_atomic(location.lane, semantics, tables.narrowest_scope, released);
-            world.is_order_dependent |= location.space != Space::Workgroup;
+            if location.space != Space::Workgroup {
+                world.is_order_dependent = true;
+                world.clock_budget.get_or_insert(CLOCK_BUDGET);
+            }
         }
         if is_signal {
-            history
-                .signals
-                .insert(location.address, Signal { agent: ordering.of_lanes[location.lane], site, reach });
+            history.signals.insert(
+                location.address,
+                Signal { agent: ordering.of_lanes[location.lane], site, reach, time: ordering.now },
+            );
         }
     }
 
@@ -269,8 +301,11 @@ impl Batch<'_> {
             let mut instructions =
                 [conflict.earlier.site, site].map(|site| sites[site as usize].pointer.instruction);
             instructions.sort();
+            let ordering = &self.races.ordering;
+            let is_across_workgroups =
+                !ordering.agents.share_workgroup(conflict.earlier.agent, ordering.of_lanes[location.lane]);
             world.find(
-                Cause::Race(instructions, conflict.is_same_value),
+                Cause::Race(instructions, conflict.is_same_value, is_across_workgroups),
                 std::mem::take(&mut counts).into(),
                 || {
                     let race = self.describe_race(site, pointer, location, bytes, conflict);
@@ -296,6 +331,7 @@ impl Batch<'_> {
         let past = Past {
             barriers: [GroupScope::Workgroup, GroupScope::Subgroup]
                 .map(|scope| ordering.last_barrier(location.lane, scope)),
+            is_pending: ordering.is_pending(location.lane, class, earlier.agent, earlier.time),
             received: self.races.received.get(location.lane).copied().flatten(),
         };
         let access = |record: Record| {

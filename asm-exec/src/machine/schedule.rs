@@ -4,6 +4,7 @@
 //! the code, that reconverges them at merge blocks in a shader, and at post-dominators at the latest in a kernel.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -84,6 +85,10 @@ impl Schedule {
                 false => (lane, strand.next, turn > 0 && !strand.has_looped),
             })
         })
+    }
+
+    pub fn has_live(&self, lanes: Range<usize>) -> bool {
+        self.live.has_any_of(lanes)
     }
 
     /// The calls, the next operation and the lanes of each strand.

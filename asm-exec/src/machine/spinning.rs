@@ -2,7 +2,7 @@
 //!
 //! A loop that keeps polling may be waiting, and sleeping is then harmless, unless it parts a subgroup whose operations would
 //! show that. Such a subgroup is parted only by a loop that is certain to be endless: one that comes back to the very same state.
-//! The rest of the subgroup then waits at its next subgroup operation, until the whole dispatch has stalled.
+//! The rest of the subgroup then waits at its next subgroup operation, until it is certain that nothing else in the dispatch can go on.
 
 use std::hash::BuildHasher;
 

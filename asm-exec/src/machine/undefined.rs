@@ -9,7 +9,7 @@ use super::{Batch, World};
 use crate::checks::Uninitialized;
 use crate::code::{Access, Atomic, Collective, Group, Operation, Pointer};
 use crate::detect::undefined::{Undefined, UndefinedNumber};
-use crate::finding::{Effect, Problem, Reason, UndefinedValue};
+use crate::finding::{Effect, Problem, UndefinedValue};
 use crate::lanes::{CHUNK, Mask, Pair, Register, lanes_of};
 use crate::math::{Function, extremes};
 use crate::memory::{part_of, with_part};
@@ -227,6 +227,13 @@ impl Batch<'_> {
         }
     }
 
+    /// What follows from an undefined address would only repeat its finding.
+    #[inline(always)]
+    pub(super) fn with_defined_address(&self, pointer: &Pointer, mask: &Mask) -> Mask {
+        let lost = self.undefined.lanes_among(pointer.registers(), mask);
+        lost.map_or_else(|| mask.clone(), |lost| mask.without(&lost))
+    }
+
     fn load_undefined(&mut self, access: &Access, position: u32, mask: &Mask, world: &mut World<'_>) {
         self.check_addresses(&access.pointer, mask, world);
         for part in &access.parts {
@@ -235,9 +242,7 @@ impl Batch<'_> {
         if !self.may_hold_undefined(&access.pointer, mask) {
             return;
         }
-        // What comes from an undefined address has been reported with that.
-        let lost = self.undefined.lanes_among(access.pointer.registers(), mask);
-        let mask = &lost.map_or_else(|| mask.clone(), |lost| mask.without(&lost));
+        let mask = &self.with_defined_address(&access.pointer, mask);
         let addresses = &mut [0; CHUNK];
         for (chunk, mut rest) in mask.chunks() {
             while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
@@ -352,12 +357,7 @@ impl Batch<'_> {
     ) -> bool {
         let value = value.with_bits(part_of(value.bits, 0, bytes));
         if let Space::Buffer(_) = location.space {
-            if value.is_some() {
-                let place = Place { word: 0, ..pointer.place };
-                let effect = Effect::Stored(self.element_at(pointer, location, bytes));
-                self.report_undefined(value, location.lane, place, effect, world);
-            }
-            return value.is_some();
+            return value.is_some() && self.report_stored(pointer, location, bytes, value, world);
         }
         for (offset, count) in pieces(location.address, bytes) {
             let piece @ Location { address, lane, .. } = location.plus(offset);
@@ -372,6 +372,37 @@ impl Batch<'_> {
             }
         }
         false
+    }
+
+    /// Returns whether it is a finding. Padding may take anything, and C may copy a struct or a union that is filled only in part.
+    #[cold]
+    fn report_stored(
+        &self,
+        pointer: &Pointer,
+        location: Location,
+        bytes: u32,
+        value: Undefined,
+        world: &mut World<'_>,
+    ) -> bool {
+        let element = self.element_at(pointer, location, bytes);
+        let pattern =
+            self.code.tables.buffer_data_bits.get(&self.registers.get(pointer.object, location.lane));
+        let data_bits = pattern.map_or(u32::MAX, |bits| {
+            bits[element.offset as usize / 4 % bits.len()] >> (element.offset % 4 * 8)
+        });
+        let is_later_byte =
+            pointer.copies_bytes && element.offset != self.registers.get_wide(pointer.offset, location.lane);
+        let matters = value.bits & data_bits != 0 && !is_later_byte;
+        if matters {
+            self.report_undefined(
+                value,
+                location.lane,
+                Place { word: 0, ..pointer.place },
+                Effect::Stored(element),
+                world,
+            );
+        }
+        matters
     }
 
     #[inline(always)]
@@ -417,9 +448,7 @@ impl Batch<'_> {
         let source = self.code.tables.sources[undefined.source as usize];
         let first_use =
             undefined.first_use.checked_sub(1).map(|position| self.code.origins[position as usize]);
-        let cause =
-            Cause::UndefinedValue(undefined.source, first_use.filter(|_| source.reason == Reason::Undef));
-        world.find(cause, 1, || {
+        world.find(Cause::UndefinedValue(undefined.source, first_use), 1, || {
             self.finding(lane, place, Problem::UndefinedValue(UndefinedValue { source, first_use, effect }))
         });
     }

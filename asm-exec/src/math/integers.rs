@@ -77,7 +77,8 @@ fn spread_of(opcode: Opcode) -> Spread {
         op::ShiftLeftLogical | op::ShiftRightLogical | op::ShiftRightArithmetic => Spread::Bitwise(1),
         op::SNegate | op::IAdd | op::ISub => Spread::Sum,
         op::IMul => Spread::Product,
-        op::UDiv | op::UMod | op::SDiv | op::SRem | op::SMod => Spread::Whole,
+        op::UDiv | op::UMod => Spread::Quotient,
+        op::SDiv | op::SRem | op::SMod => Spread::Whole,
         op::IEqual | op::INotEqual => Spread::Equality,
         _ => Spread::Order,
     }

@@ -16,6 +16,8 @@ pub enum Spread {
     /// An addition or a subtraction.
     Sum,
     Product,
+    /// An unsigned division or remainder.
+    Quotient,
     /// A comparison of integers for equality.
     Equality,
     /// Any other comparison of integers.
@@ -64,6 +66,10 @@ impl Function {
                     _ => any | any.wrapping_neg(),
                 }
             }
+            Spread::Quotient if undefined[1] == 0 && values[1].is_power_of_two() => {
+                self.varying_bits(values, undefined, 2)
+            }
+            Spread::Quotient => u64::MAX,
             Spread::Equality => ((values[0] ^ values[1]) & !any == 0).into(),
             Spread::Order => self.varying_bits(values, undefined, 4),
             Spread::Monotone if self.varying_bits(values, undefined, 4) != 0 => u64::MAX,
@@ -107,7 +113,7 @@ fn the_rules_agree_with_trying_every_value() {
         op::SLessThan,
     ];
     let mut random = fastrand::Rng::with_seed(1);
-    for opcode in exact.into_iter().chain([op::IMul, op::UDiv, op::SGreaterThanEqual]) {
+    for opcode in exact.into_iter().chain([op::IMul, op::UDiv, op::UMod, op::SGreaterThanEqual]) {
         let function = super::integers::known(opcode, 8);
         for _ in 0..300 {
             let values = [0; 2].map(|_| random.u64(..256) & random.u64(..256));

@@ -17,7 +17,7 @@ use crate::program::{Api, LOG_BYTES};
 use crate::{Error, Finding, Outcome};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::{Check, Diagnostic, Label};
-use spirv_asm_exec::MAX_HISTORY_BYTES;
+use spirv_asm_exec::{MAX_HISTORY_BYTES, RaceLimit};
 
 /// A run stops comparing after this many unmet expectations, since each costs a pass over its file to be shown.
 const MAX_UNMET: usize = 20;
@@ -168,7 +168,7 @@ fn take_all_steps(
         has_overflowed: false,
         findings: BTreeMap::new(),
         omitted_findings: 0,
-        is_history_incomplete: false,
+        race_limit: None,
         is_deadlocked: false,
         unmet: BTreeMap::new(),
         stopped: None,
@@ -190,12 +190,15 @@ fn take_all_steps(
         warnings
             .push(format!("after {MAX_UNMET} expectations that were not met, no further one was compared"));
     }
-    if run.is_history_incomplete {
-        warnings.push(format!(
-            "the race detector has used up its {} GiB, so some accesses were not looked at; a smaller input would be",
-            MAX_HISTORY_BYTES >> 30
-        ));
-    }
+    warnings.extend(run.race_limit.map(|limit| {
+        let reason = match limit {
+            RaceLimit::Memory => format!("it has used up its {} GiB", MAX_HISTORY_BYTES >> 30),
+            RaceLimit::Synchronization => {
+                "too many invocations release and acquire through too many atomics".into()
+            }
+        };
+        format!("the race detector has not looked at the whole run, since {reason}; try fewer workgroups")
+    }));
     let buffers = NamedBuffers { scopes: plan.scopes, memory };
     let mut outcome = Outcome::new(buffers, probes, run.dispatched, printed, run.has_overflowed);
     outcome.dispatch_count = run.dispatch_count;
@@ -248,7 +251,7 @@ struct Run<'r> {
     findings: BTreeMap<usize, Vec<Finding>>,
     unmet: BTreeMap<usize, Error>,
     omitted_findings: usize,
-    is_history_incomplete: bool,
+    race_limit: Option<RaceLimit>,
     /// Once one of these is set, no further step is taken.
     stopped: Option<Error>,
     is_deadlocked: bool,
@@ -315,7 +318,7 @@ impl Run<'_> {
             }
         }
         self.omitted_findings = self.omitted_findings.max(logged.omitted_findings);
-        self.is_history_incomplete |= logged.is_history_incomplete;
+        self.race_limit = self.race_limit.or(logged.race_limit);
         self.stopped = logged.stopped.map(|error| note.into_iter().fold(error.into(), Error::note));
         self.last_writer = logged.last_writer.or(self.last_writer);
         let has_room_to_print = self.printed.len() + logged.printed.len() <= MAX_PRINTED_BYTES;

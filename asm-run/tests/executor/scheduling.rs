@@ -49,8 +49,8 @@ fn a_kernel_reconverges_at_each_trip_and_after_its_loop() {
 /// `%data[0]` is the lock, and `%data[1]` the count that it guards.
 const LOCKED_COUNT: &str = "%lock = OpAccessChain _ %data 0 0  %count = OpAccessChain _ %data 0 1  %tries = OpCopyObject %uint 0
     %try = OpLabel  TRIES
-    %old = OpAtomicExchange %uint %lock Device None 1  %is_free = OpIEqual _ %old 0  OpBranchConditional %is_free %got %try
-    %got = OpLabel  %n = OpLoad _ %count  %n = OpIAdd _ %n 1  OpStore %count %n  OpAtomicStore %lock Device None 0";
+    %old = OpAtomicExchange %uint %lock Device Acquire|UniformMemory 1  %is_free = OpIEqual _ %old 0  OpBranchConditional %is_free %got %try
+    %got = OpLabel  %n = OpLoad _ %count  %n = OpIAdd _ %n 1  OpStore %count %n  OpAtomicStore %lock Device Release|UniformMemory 0";
 
 const ALONE: &str = "%alone = OpGroupNonUniformIAdd %uint Subgroup Reduce %uint_1";
 

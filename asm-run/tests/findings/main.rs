@@ -7,6 +7,7 @@ mod behavior;
 mod deadlocks;
 mod deletion;
 mod groups;
+mod idioms;
 mod options;
 mod ordering;
 mod races;

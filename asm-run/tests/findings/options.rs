@@ -42,7 +42,7 @@ fn the_run_goes_on_and_reports_each_cause_once() {
 #[test]
 fn allow_turns_off_one_code() {
     for (allowed, _) in FAULTS {
-        let is_left = |&check: &Check| check != allowed && (allowed, check) != (DataRace, SameValueRace);
+        let is_left = |&check: &Check| check != allowed;
         let expected = Vec::from_iter(FAULTS.map(|(check, _)| check).into_iter().filter(is_left));
         assert_eq!(checks_of_all_faults(with_data().allow(allowed)), expected, "{allowed:?}");
     }

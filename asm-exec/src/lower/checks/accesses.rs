@@ -158,6 +158,12 @@ impl<'m> Lowering<'m> {
             Some(_) => {}
             None => self.checking.has_unknown_write = true,
         }
+        if !site.kind.is_atomic() || site.reach < Level::Dispatch {
+            match space {
+                Some(Space::Buffer(buffer)) => _ = self.checking.needing_order.insert(buffer),
+                _ => self.checking.has_other_needing_order = true,
+            }
+        }
         let sites = &mut self.checking.tables.sites;
         sites.push(site);
         Some(sites.len() as u32 - 1)

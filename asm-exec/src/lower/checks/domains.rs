@@ -193,20 +193,34 @@ impl<'m> Lowering<'m> {
         let detectors = self.launch.detectors;
         for rule in if detectors.undefined_behavior { self.behavior_rules(operands) } else { Vec::new() } {
             let broken = self.apply_rule(&rule, operands, &words)?;
-            let any = self.fold(&known(op::LogicalOr, 1), &broken);
-            self.forbid(any.low, rule.broken);
+            if self.modes.is_kernel && matches!(rule.broken, Forbidden::SignedWrap | Forbidden::UnsignedWrap)
+            {
+                self.undefine(operands, &mut words, &broken, Reason::Speculated(rule.broken))?;
+            } else {
+                let any = self.fold(&known(op::LogicalOr, 1), &broken);
+                self.forbid(any.low, rule.broken);
+            }
         }
-        let Some(rule) = detectors.undefined_values.then(|| self.value_rule(operands)).flatten() else {
-            return Ok(words);
-        };
-        let broken = self.apply_rule(&rule, operands, &words)?;
+        if let Some(rule) = detectors.undefined_values.then(|| self.value_rule(operands)).flatten() {
+            let broken = self.apply_rule(&rule, operands, &words)?;
+            self.undefine(operands, &mut words, &broken, Reason::Operands(rule.broken))?;
+        }
+        Ok(words)
+    }
+
+    /// Makes each component of a result undefined where its own of `broken` is true.
+    fn undefine(
+        &mut self,
+        operands: &Operands<'m>,
+        words: &mut [Word],
+        broken: &[Number],
+        reason: Reason,
+    ) -> Lowered<()> {
         if broken.iter().all(|&component| component == Number::ZERO) {
-            return Ok(words);
+            return Ok(());
         }
-        let Some(source) = self.add_source(self.current, Reason::Operands(rule.broken)) else {
-            return Ok(words);
-        };
-        let mut rest = &mut words[..];
+        let Some(source) = self.add_source(self.current, reason) else { return Ok(()) };
+        let mut rest = words;
         // A result that is a struct has the components once in each member.
         for (used_bits, when) in
             self.used_bits(operands.result_type()?)?.into_iter().zip(broken.iter().cycle())
@@ -226,7 +240,7 @@ impl<'m> Lowering<'m> {
             let when = self.register(when.low);
             self.emit_check(Check::Undefine { when, registers, source });
         }
-        Ok(words)
+        Ok(())
     }
 }
 

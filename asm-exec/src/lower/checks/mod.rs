@@ -39,6 +39,9 @@ pub(super) struct Checking {
     /// The buffers that a known pointer writes to, and whether a write may go to any that is writable.
     written: HashSet<usize>,
     has_unknown_write: bool,
+    /// Likewise for the accesses that are not atomic across the dispatch. The flag includes workgroup memory.
+    needing_order: HashSet<usize>,
+    has_other_needing_order: bool,
     /// [`Object::is_alive`](crate::objects::Object::is_alive) for the variables of the function that is being lowered.
     pub is_alive: Option<Register>,
     /// Set while constants are lowered whose bytes are needed at once.
@@ -67,6 +70,8 @@ impl Checking {
             aliases: AliasGroups::new(launch),
             written: HashSet::default(),
             has_unknown_write: false,
+            needing_order: HashSet::default(),
+            has_other_needing_order: false,
             is_alive: None,
             needs_constants: false,
             data_bits: HashMap::default(),
@@ -84,8 +89,9 @@ impl Checking {
         }
         let is_written =
             |buffer| self.written.contains(&buffer) || self.has_unknown_write && writable.contains(&buffer);
+        let can_race = self.has_other_needing_order || self.needing_order.iter().copied().any(is_written);
         CheckTables {
-            is_written: (0..buffer_count).map(is_written).collect(),
+            is_tracked: (0..buffer_count).map(|buffer| can_race && is_written(buffer)).collect(),
             may_overlap: self.aliases.may_overlap(),
             ..self.tables
         }

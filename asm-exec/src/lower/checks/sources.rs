@@ -22,7 +22,13 @@ impl<'m> Lowering<'m> {
     /// Returns its position, if undefined values are looked for.
     pub(super) fn add_source(&mut self, instruction: Handle, reason: Reason) -> Option<u32> {
         let sources = &mut self.checking.tables.sources;
-        (self.launch.detectors.undefined_values && !self.checking.needs_constants).then(|| {
+        let detectors = self.launch.detectors;
+        let is_wanted = if let Reason::Speculated(_) = reason {
+            detectors.undefined_behavior
+        } else {
+            detectors.undefined_values
+        };
+        (is_wanted && !self.checking.needs_constants).then(|| {
             sources.push(Source { instruction, reason });
             sources.len() as u32 - 1
         })
@@ -95,13 +101,23 @@ impl<'m> Lowering<'m> {
         }
     }
 
+    /// Notes which bytes of a kernel's buffer are padding. It holds a value of the type `held`, or an array of them.
+    pub(in crate::lower) fn note_padding(&mut self, number: u32, held: Id) {
+        let bits = self
+            .launch
+            .detectors
+            .undefined_values
+            .then(|| self.data_bits(held, StorageClass::CrossWorkgroup));
+        self.checking.tables.buffer_data_bits.extend(bits.flatten().map(|bits| (number, bits)));
+    }
+
     /// See [`Uninitialized::data_bits`].
     fn data_bits(&mut self, held: Id, class: StorageClass) -> Option<Arc<[u32]>> {
         let mut element = held;
-        while let Ok(Form::List(List { element: inner, kind: ListKind::Array, .. })) =
+        while let Ok(&Form::List(List { element: inner, kind: ListKind::Array, .. })) =
             self.types.form(element)
         {
-            element = *inner;
+            element = inner;
         }
         if let Some(known) = self.checking.data_bits.get(&(element, class)) {
             return Some(known.clone());
@@ -109,10 +125,19 @@ impl<'m> Lowering<'m> {
         let size =
             self.types.size(element, class).ok().filter(|size| (1..=MAX_ELEMENT_BYTES).contains(size))?;
         let mut bytes = vec![0; size as usize];
-        for leaf in self.types.leaves(element, class, Strides::default()).ok()? {
+        let leaves = self.types.leaves(element, class, Strides::default()).ok()?;
+        for (position, &leaf) in leaves.iter().enumerate() {
             let width = self.stored_as(leaf).width();
+            // Clang writes the padding of a struct, and the rest of a union, as an array of bytes.
+            let is_byte = |position: usize| {
+                leaves.get(position).is_some_and(|&other| self.stored_as(other).width() == 8)
+            };
+            let may_be_padding = class == StorageClass::CrossWorkgroup
+                && matches!(self.types.form(element), Ok(Form::Struct(_)))
+                && is_byte(position)
+                && (is_byte(position + 1) || is_byte(position.wrapping_sub(1)));
             let own = bytes.get_mut(leaf.offset as usize..)?.get_mut(..width.div_ceil(8) as usize)?;
-            own.fill(low_bits(u64::MAX, width) as u8);
+            own.fill(if may_be_padding { 0 } else { low_bits(u64::MAX, width) as u8 });
         }
         let whole_words = if size % 4 == 0 { bytes } else { bytes.repeat(4) };
         let bits = Arc::from_iter(whole_words.as_chunks().0.iter().copied().map(u32::from_le_bytes));

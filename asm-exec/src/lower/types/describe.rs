@@ -66,7 +66,9 @@ impl Describer<'_> {
                 self.list(component.id, self.length(count.id)?, ListKind::Vector)
             }
             _ if declaration.opcode() == op::TypeEvent => {
-                self.given.push((id, word));
+                // It is a pointer to the compiler, which aligns it as one.
+                let address = Scalar::Int { width: self.modes.address_width, signed: false };
+                self.given.push((id, LayoutRules::OpenCl.scalar(address)));
                 plain(Form::Event, 1)
             }
             _ if declaration.opcode() == op::TypeCooperativeMatrixKHR => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::program::{Count, Member, Program, Shape, Variable};
+use crate::program::{Count, Delivery, Member, Program, Shape, Variable};
 use crate::value::path_to_byte;
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::grammar::Decoration;
@@ -65,6 +65,12 @@ impl<'e> Elements<'e> {
         let Some(root) = root else { return self.addressed.get(buffer).cloned().unwrap_or_default() };
         let name = self.program.source().bare_name(root);
         match self.inputs.iter().find(|input| input.id == Some(root)) {
+            // Clang's arguments have only numbers, which mean nothing to the user.
+            Some(Variable { delivery: Delivery::Argument { position, .. }, shape, .. })
+                if name.trim_start_matches('%').parse::<u32>().is_ok() =>
+            {
+                (format!("arg{position}"), shape.clone())
+            }
             Some(input) if input.delivery.count() == Count::One => (name, input.shape.clone()),
             Some(input) => (format!("{name}[{buffer}]"), input.shape.clone()),
             None => (name, self.shape_of_variable(root)),

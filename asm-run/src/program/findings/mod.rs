@@ -16,7 +16,7 @@ use crate::finding::{Facts, Finding};
 use elements::Elements;
 use spirv_asm_core::diagnostic::{Code, Log, MAX_DIAGNOSTICS, Message, Span};
 use spirv_asm_core::{Check, Error};
-use spirv_asm_exec::{self as exec, Detectors, Problem};
+use spirv_asm_exec::{self as exec, Detectors, Problem, Reason, Source, UndefinedValue};
 use spirv_asm_ir::Handle;
 
 /// A finding whose places have no lines yet.
@@ -51,7 +51,13 @@ impl Describer<'_> {
     }
 
     fn describe(&mut self, found: &exec::Finding) -> Draft {
-        let span = self.program.source().span(found.place);
+        let span = match found.problem {
+            Problem::UndefinedValue(UndefinedValue {
+                source: Source { instruction, reason: Reason::Speculated(_) },
+                ..
+            }) => self.span_of(instruction),
+            _ => self.program.source().span(found.place),
+        };
         let invocation = Invocation(found.invocation);
         let mut facts = Facts {
             count: found.count,
@@ -64,6 +70,9 @@ impl Describer<'_> {
                 (Check::SameValueRace, self.race(race, &mut facts))
             }
             Problem::Race(ref race) => (Check::DataRace, self.race(race, &mut facts)),
+            Problem::UndefinedValue(ref value) if matches!(value.source.reason, Reason::Speculated(_)) => {
+                (Check::UndefinedBehavior, self.undefined_value(value, found, &mut facts))
+            }
             Problem::UndefinedValue(ref value) => {
                 (Check::UndefinedValue, self.undefined_value(value, found, &mut facts))
             }
@@ -95,7 +104,7 @@ impl Program {
         let is_on = |check| is_checked && !self.allows(check);
         Detectors {
             bounds: is_on(Check::OutOfBounds),
-            races: is_on(Check::DataRace),
+            races: is_on(Check::DataRace) || is_on(Check::SameValueRace),
             undefined_values: is_on(Check::UndefinedValue),
             undefined_behavior: is_on(Check::UndefinedBehavior),
             divergent_barriers: is_on(Check::DivergentBarrier),

@@ -5,7 +5,7 @@ use crate::finding::Facts;
 use crate::program::Api;
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::{MemoryModel, op};
-use spirv_asm_exec::{AccessKind, Level, MemoryClass, Race, Remedy};
+use spirv_asm_exec::{AccessKind, Level, MemoryClass, Race, RacingAccess, Remedy};
 
 /// A message points at this many further accesses that race for the same cause.
 const OTHERS_SHOWN: usize = 3;
@@ -76,7 +76,16 @@ impl Describer<'_> {
             _ => "Workgroup",
         };
         let is_barrier = |instruction| self.program.module.get(instruction).opcode() == op::ControlBarrier;
+        let is_async_copy = |access: &RacingAccess| {
+            matches!(
+                self.program.module.get(access.pointer.instruction).opcode(),
+                op::GroupAsyncCopy | op::UntypedGroupAsyncCopyKHR
+            )
+        };
         let (label, help) = match race.remedy {
+            Remedy::Barrier if race.accesses.iter().any(is_async_copy) => {
+                (None, "put `OpGroupWaitEvents` after the copy, and a barrier between it and any earlier access".into())
+            }
             Remedy::Barrier => {
                 let flushes = if is_vulkan_model { "|MakeAvailable|MakeVisible" } else { "" };
                 let barrier = format!("OpControlBarrier Workgroup Workgroup AcquireRelease|{class}{flushes}");
@@ -97,6 +106,11 @@ impl Describer<'_> {
                 Some("this waits only for one subgroup".into()),
                 "widen the scopes of that barrier to `Workgroup`".into(),
             ),
+            Remedy::FenceScope(_) => (
+                Some("the memory barrier before this does not reach the other invocation".into()),
+                format!("widen the memory scope of that barrier to `{scope}`"),
+            ),
+            Remedy::BeforeRelease(_) => (Some("this releases only what comes before it".into()), "move the access ahead of the release".into()),
             Remedy::Release(at) | Remedy::Acquire(at) if is_barrier(at) => {
                 (Some("this does not both release and acquire".into()), "give that barrier `AcquireRelease`".into())
             }
@@ -106,7 +120,7 @@ impl Describer<'_> {
             ),
             Remedy::Acquire(_) => (
                 Some("this reads a value that was released, but acquires nothing".into()),
-                format!("give that atomic `Acquire|{class}`"),
+                format!("give that atomic `Acquire|{class}`, or put a memory barrier after it"),
             ),
             Remedy::NonPrivate(_) => (
                 None,

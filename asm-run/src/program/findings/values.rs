@@ -58,6 +58,11 @@ impl Describer<'_> {
         };
         facts.causes = vec![first_use.filter(|_| source.reason == Reason::Undef).unwrap_or(made)];
         match source.reason {
+            Reason::Speculated(forbidden) => {
+                let used = self.program.source().span(found.place);
+                self.undefined_behavior(&Behavior::Forbidden(forbidden), invocation, facts)
+                    .related(used, format!("its result {what} here"))
+            }
             Reason::Operands(why) => message.related(made, "it is made here").note(why),
             Reason::Undef => {
                 with_first_use(message, "it is first used here".into()).related(made, "it is made here")

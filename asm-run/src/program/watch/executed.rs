@@ -93,7 +93,7 @@ impl Program {
             seen,
             has_overflowed: report.has_overflowed,
             last_writer: report.last_writer,
-            is_history_incomplete: report.is_history_incomplete,
+            race_limit: report.race_limit,
             ..Logged::default()
         };
         for print in &report.printed {
@@ -135,7 +135,7 @@ impl Program {
     fn timeout(&self, stopped: &Stopped, timeout: Duration) -> Error {
         let (span, message) =
             self.with_positions(Message::new(timed_out(timeout).message), stopped, who_stands_at);
-        let help = "a loop may be endless; if it is only slow, raise `--timeout`, or try `--device driver`";
+        let help = "a loop may be endless; if it is only slow, raise `--timeout`, or try `--unchecked` or `--device driver`";
         self.error(Code::TIMEOUT, span, message.help(help))
     }
 

@@ -12,6 +12,7 @@ use spirv_asm_core::Check;
 use spirv_asm_core::diagnostic::{Error, Message, Span};
 use spirv_asm_core::id::Id;
 use spirv_asm_core::number::sign_extended;
+use spirv_asm_exec::RaceLimit;
 
 /// What the added code has written.
 #[derive(Default)]
@@ -28,8 +29,8 @@ pub struct Logged {
     pub printed: String,
     /// Set if the time ran out.
     pub stopped: Option<Error>,
-    /// Whether the race detector has run out of memory.
-    pub is_history_incomplete: bool,
+    /// Set if the race detector has stopped early.
+    pub race_limit: Option<RaceLimit>,
     /// The invocation that last wrote to the byte that is watched.
     pub last_writer: Option<[u32; 3]>,
 }

@@ -32,9 +32,11 @@ fn judge(program: &Program) -> Verdict {
     }
     match races(Rules::Lenient) {
         found if found.is_empty() => Verdict::Excused,
+        _ if races(Rules::ByProxy).iter().any(|race| !race.is_across_access) => Verdict::Race,
+        // The manual lists these misses: a scope that is too narrow, where a wider access or release follows.
+        _ if program.has_narrow_access() => Verdict::Excused,
         found if found.iter().all(|race| race.is_across_access) => Verdict::RaceAcrossAccess,
-        _ if races(Rules::ByProxy).iter().all(|race| race.is_across_access) => Verdict::RaceDespiteProxy,
-        _ => Verdict::Race,
+        _ => Verdict::RaceDespiteProxy,
     }
 }
 
