@@ -38,6 +38,8 @@ pub struct Launch<'a> {
     /// The one global invocation id that logs values and prints.
     pub invocation: Option<[u32; 3]>,
     pub detectors: Detectors,
+    /// Whether Vulkan's `maintenance8` is on, which defines a shader's remainders of negative numbers.
+    pub has_maintenance8: bool,
     /// Chooses the order in which invocations and workgroups run. With 0, they keep in step and go by their ids.
     pub seed: u64,
 }

@@ -73,7 +73,12 @@ fn what_the_executor_lacks_goes_to_a_driver_with_a_warning() {
     with_environment(&[], || {
         let outcome = halve_with_vendor_capability(Runner::new()).unwrap();
         assert_eq!(outcome.value("data"), Some(json!([0, 3, 4, 9])));
-        assert_eq!(outcome.warnings(), [format!("{LACK} (line 28), so a driver runs this")]);
+        assert_eq!(
+            outcome.warnings(),
+            [format!(
+                "{LACK} (line 28), so a driver runs this, and no race or undefined value is looked for"
+            )]
+        );
         assert!(outcome.device().starts_with("llvmpipe"), "{}", outcome.device());
         assert!(halve_with_vendor_capability(Runner::new().device("builtin")).unwrap_err().is_unsupported());
     });

@@ -79,6 +79,7 @@ impl Dispatch<'_> {
             probes: self.probes,
             invocation: None,
             detectors: self.detectors,
+            has_maintenance8: false,
             seed: 0,
         };
         let executable = Executable::new(launch).map_err(|lack| lack.what)?;

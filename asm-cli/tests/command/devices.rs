@@ -137,7 +137,9 @@ fn insisting_on_the_executor_tries_no_driver() {
 fn what_the_executor_lacks_goes_to_a_driver_with_a_warning() {
     let (text, driver) = (with_vendor_capability(), first_listed("Vulkan"));
     let output = spvasm(&format!("{PATIENT} -"), &text);
-    let expected = format!("warning: {LACK} (line 28), so a driver runs this\nnote: ran on {driver}\n");
+    let expected = format!(
+        "warning: {LACK} (line 28), so a driver runs this, and no race or undefined value is looked for\nnote: ran on {driver}\n"
+    );
     assert_eq!(
         (output.status.code(), stdout(&output), stderr(&output)),
         (Some(0), HALVED, expected.as_str())

@@ -73,6 +73,21 @@ fn every_schedule_and_every_subgroup_size_must_meet_the_expectations() {
 }
 
 #[test]
+fn a_script_that_requires_maintenance8_may_take_the_remainder_of_a_negative_number() {
+    let module = include_str!("../../../asm-run/tests/findings/reports/remainder-of-negative-number.spvasm");
+    let script = |requirement| {
+        format!(
+            "#!amber\n{requirement}\nSHADER compute s SPIRV-ASM\n{}END\nBUFFER b DATA_TYPE int32 DATA 9 -9 -1 14 END
+            PIPELINE compute p\nATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0\nEND
+            RUN p 1 1 1\nEXPECT b IDX 0 EQ 2 -2 -1 0",
+            with_comments(module, "")
+        )
+    };
+    run(&script(""), "").assert(1, "error[undefined_value]");
+    run(&script("DEVICE_EXTENSION VK_KHR_maintenance8"), "").assert(0, "");
+}
+
+#[test]
 #[ignore = "needs a Vulkan driver"]
 fn a_driver_runs_its_own_subgroup_sizes_and_skips_a_test_that_expects_a_race() {
     Device::Driver.run(SUBGROUP_SUM, "--subgroup-size all --set data=zeros:8").assert(0, "with subgroups of");

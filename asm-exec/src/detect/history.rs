@@ -6,7 +6,9 @@
 
 use foldhash::HashMap;
 
-use super::ordering::{Agent, Agents, Knowledge, Need, Needs, Released, Summary};
+use super::agents::{Agent, Agents};
+use super::knowledge::{Knowledge, Need, Needs, Summary};
+use super::ordering::Released;
 use crate::checks::{AccessKind, CheckTables, Level, Site};
 use crate::lanes::lanes_of;
 use crate::memory::part_of;

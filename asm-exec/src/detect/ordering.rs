@@ -10,7 +10,8 @@ use std::slice;
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::clock::{Clock, LastJoin};
+use super::agents::{Agent, Agents};
+use super::knowledge::{Knowledge, LastJoins, Needs, OwnTimes};
 use super::per_lane::PerLane;
 use crate::checks::{Level, MemoryClass, Semantics};
 use crate::code::{Grid, GroupScope};
@@ -23,141 +24,6 @@ const LEVELS: [Level; 3] = [Level::Subgroup, Level::Workgroup, Level::Dispatch];
 /// Each of [`LEVELS`] up to this one, with its position.
 fn levels_within(scope: Level) -> impl Iterator<Item = (usize, Level)> {
     LEVELS.into_iter().enumerate().take(scope as usize)
-}
-
-/// An invocation of a dispatch. The low bits are its local index, and the others the number of its workgroup.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Agent(pub u32);
-
-/// How the agents of a dispatch are numbered.
-#[derive(Clone, Copy)]
-pub struct Agents {
-    /// For each [`Level`], the low bits in which the agents of one group differ.
-    bits: [u32; 4],
-}
-
-impl Agents {
-    pub fn of(grid: Grid) -> Self {
-        let local = grid.workgroup_size().next_power_of_two().ilog2();
-        Self { bits: [0, grid.subgroup_size.ilog2().min(local), local, u32::BITS] }
-    }
-
-    pub fn agent(self, workgroup: u32, local_index: u32) -> Agent {
-        Agent(workgroup << self.bits[Level::Workgroup as usize] | local_index)
-    }
-
-    /// The inverse of [`Self::agent`].
-    pub fn workgroup_and_index(self, Agent(agent): Agent) -> (u32, u32) {
-        let bits = self.bits[Level::Workgroup as usize];
-        (agent >> bits, agent & ((1 << bits) - 1))
-    }
-
-    /// Stands for the group of this level that an agent is in.
-    #[inline(always)]
-    fn key(self, Agent(agent): Agent, level: Level) -> u64 {
-        (level as u64) << 32 | u64::from(agent) >> self.bits[level as usize]
-    }
-
-    #[inline(always)]
-    pub fn share_workgroup(self, first: Agent, second: Agent) -> bool {
-        (first.0 ^ second.0) >> self.bits[Level::Workgroup as usize] == 0
-    }
-
-    /// The smallest group that holds both.
-    #[inline(always)]
-    pub fn distance(self, first: Agent, second: Agent) -> Level {
-        let differences = first.0 ^ second.0;
-        match differences {
-            0 => Level::Invocation,
-            _ if !self.share_workgroup(first, second) => Level::Dispatch,
-            _ if differences >> self.bits[Level::Subgroup as usize] != 0 => Level::Workgroup,
-            _ => Level::Subgroup,
-        }
-    }
-}
-
-/// What a write needs from barriers and atomics to be available, or to be visible, beyond happening before another access.
-#[derive(Clone, Copy, Default)]
-pub enum Need {
-    /// The access sees to that itself.
-    #[default]
-    Nothing,
-    /// The access does so in too narrow a scope, and another invocation can go on from there.
-    AnyInvocation,
-    OwnInvocation,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Needs {
-    pub availability: Need,
-    pub visibility: Need,
-}
-
-/// The accesses to one class of memory that happen before some point.
-///
-/// Availability and visibility pass on with any release, whatever its scope. That takes in every chain of them, and a few orders
-/// that Vulkan does not promise.
-#[derive(Clone, Default)]
-pub struct Knowledge {
-    /// By the [`Need`] of visibility that has been met, and then by that of availability.
-    clocks: [[Clock; 3]; 3],
-}
-
-/// What some [`Knowledge`] says about the own workgroup as a whole.
-#[derive(Clone, Copy)]
-pub struct Summary {
-    pub workgroup_time: u32,
-    /// Whether it says nothing else, as when there have been only barriers of whole workgroups.
-    pub is_all: bool,
-}
-
-impl Knowledge {
-    /// A summary for the agents of one workgroup, which answers most questions without a search.
-    #[inline(always)]
-    pub fn summary(&self, agents: Agents, agent: Agent) -> Summary {
-        let clock = &self.clocks[0][0];
-        let workgroup_time = clock.get(agents.key(agent, Level::Workgroup));
-        Summary { workgroup_time, is_all: clock.is_empty() || workgroup_time != 0 && clock.has_one_key() }
-    }
-
-    /// Whether it has the access that an agent made at this time.
-    #[inline(always)]
-    pub fn covers(&self, agents: Agents, agent: Agent, time: u32, needs: Needs) -> bool {
-        let clock = &self.clocks[needs.visibility as usize][needs.availability as usize];
-        !clock.is_empty()
-            && (clock.get(agents.key(agent, Level::Workgroup)) >= time
-                || clock.get(agents.key(agent, Level::Invocation)) >= time
-                || clock.get(agents.key(agent, Level::Subgroup)) >= time)
-    }
-
-    fn is_empty(&self) -> bool {
-        self.clocks[0][0].is_empty()
-    }
-
-    /// The clocks that pass from one invocation to another.
-    fn shared(&self) -> &[Clock] {
-        self.clocks[..Need::OwnInvocation as usize].as_flattened()
-    }
-
-    fn join(&mut self, other: &Self) {
-        for (own, other) in self.clocks.as_flattened_mut().iter_mut().zip(other.shared()) {
-            own.join(other);
-        }
-    }
-
-    fn add(&mut self, key: u64, times: OwnTimes) {
-        self.clocks[0][0].raise(key, times.released);
-        for clock in &mut self.clocks[0][1..] {
-            clock.raise(key, times.available);
-        }
-    }
-}
-
-/// Up to when an invocation's own accesses are released, and up to when they are available. 0 stands for never.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct OwnTimes {
-    released: u32,
-    available: u32,
 }
 
 /// What a release passes on. It does not name its invocation, so that many can share it.
@@ -189,7 +55,7 @@ impl ClassState {
     fn release(&mut self, semantics: Semantics, now: u32) -> Release {
         if semantics.makes_available {
             self.available = now;
-            self.known.clocks[0][Need::AnyInvocation as usize] = self.known.clocks[0][0].clone();
+            self.known.make_available();
         }
         Release {
             knowledge: self.known.clone(),
@@ -220,8 +86,7 @@ impl ClassState {
 
     fn make_visible(&mut self, semantics: Semantics) {
         if semantics.makes_visible {
-            let [known, visible @ ..] = &mut self.known.clocks;
-            visible.fill(known.clone());
+            self.known.make_visible();
         }
     }
 }
@@ -266,8 +131,8 @@ pub struct Ordering {
     states: PerLane<State>,
     grid: Grid,
     workgroup_size: usize,
-    /// For each class and each clock. All that spin on a lock acquire the same again and again.
-    last_joins: [[LastJoin; 6]; 2],
+    /// For each class. All that spin on a lock acquire the same again and again.
+    last_joins: [LastJoins; 2],
     /// Whether a control barrier acquires only what its semantics name. GLSL's `memoryBarrierBuffer(); barrier();` relies on more.
     is_strict: bool,
 }
@@ -452,10 +317,7 @@ impl Ordering {
             for (class, own) in self.states.own(lane).classes.iter_mut().enumerate() {
                 let acquires = semantics.acquires && semantics.classes[class];
                 let target = if acquires { &mut own.known } else { &mut own.pending[position] };
-                let clocks = target.clocks.as_flattened_mut().iter_mut().zip(found[class].shared());
-                for ((own, other), last) in clocks.zip(&mut self.last_joins[class]) {
-                    last.join(own, other);
-                }
+                target.join_again(&found[class], &mut self.last_joins[class]);
             }
         }
         for class in (0..2).filter(|&class| semantics.makes_visible && semantics.classes[class]) {

@@ -1,7 +1,8 @@
 //! Works out what would order two accesses that race. It looks first for a barrier or an atomic that almost does.
 
 use super::history::{Current, Record, Signal};
-use super::ordering::{Need, Needs, PassedBarrier};
+use super::knowledge::{Need, Needs};
+use super::ordering::PassedBarrier;
 use crate::checks::{Level, MemoryClass, Site};
 use crate::code::GroupScope;
 use crate::finding::Remedy;

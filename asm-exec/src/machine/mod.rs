@@ -2,10 +2,12 @@
 //!
 //! `schedule` says which invocations run next, and `spinning` makes those that wait for others give way. `access` and
 //! `lane_access` reach memory, `marks` notes where, and `log` keeps what is watched and found.
-//! `races`, `undefined`, `pointer_checks` and `group_checks` feed the detectors, after the operations that they look at.
+//! `seeded` changes the order. `races`, `undefined`, `undefined_memory`, `pointer_checks` and `group_checks` feed the detectors, after the operations that they look at.
 
 mod access;
+mod collectives;
 mod group_checks;
+mod indexes;
 mod lane_access;
 mod log;
 mod marks;
@@ -15,6 +17,7 @@ mod schedule;
 mod seeded;
 mod spinning;
 mod undefined;
+mod undefined_memory;
 
 pub use log::Log;
 pub use marks::{DEFERRED, Deferred, Marks, PAGE, READ, WRITTEN};
@@ -29,10 +32,10 @@ use foldhash::quality::FixedState;
 use smallvec::{SmallVec, smallvec};
 
 use crate::checks::Check;
-use crate::code::{Code, Collective, Edge, Flow, Group, GroupScope, Index, Operation};
+use crate::code::{Code, Edge, Flow, Group, GroupScope, Operation};
 use crate::detect::history::{History, Room};
 use crate::detect::undefined::{UndefinedRegisters, UndefinedWords};
-use crate::lanes::{Active, CHUNK, Chunk, Mask, Register, Registers, expanded, lanes_of};
+use crate::lanes::{Active, CHUNK, Mask, Register, Registers};
 use crate::memory::{OutOfMemory, Words, zeroed};
 use crate::report::Position;
 use group_checks::Convergence;
@@ -489,92 +492,5 @@ impl<'c> Batch<'c> {
             return false;
         }
         true
-    }
-
-    #[inline(always)]
-    fn index(&mut self, index: &Index, mask: &Mask) {
-        let is_wide = self.code.indexes[index.site as usize].is_wide;
-        for (chunk, active) in mask.chunks() {
-            let registers = &mut self.registers;
-            let low = *registers.chunk(index.index.low, chunk);
-            let high = *registers.chunk(index.index.high, chunk);
-            let lengths = *registers.chunk(index.length, chunk);
-            let mut blames = *registers.chunk(index.blame, chunk);
-            let mut offsets = registers.wide_chunk(index.offset, chunk);
-            let mut is_bad: Chunk = expanded(active);
-            for lane in 0..CHUNK {
-                is_bad[lane] &= high[lane] | u32::from(low[lane] >= lengths[lane]);
-                let step = u64::from(low[lane]) * u64::from(index.stride);
-                offsets[lane] = offsets[lane].wrapping_add(index.displacement).wrapping_add(step);
-            }
-            let has_bad = is_bad.iter().fold(0, |all, bad| all | bad) != 0;
-            for lane in lanes_of(if has_bad { active } else { 0 }).filter(|&lane| is_bad[lane] != 0) {
-                let high = if is_wide { high[lane] } else { (low[lane] as i32 >> 31) as u32 };
-                offsets[lane] = offsets[lane].wrapping_add(u64::from(high.wrapping_mul(index.stride)) << 32);
-                if blames[lane] == 0 {
-                    blames[lane] = index.site + 1;
-                    let bits = u64::from(high) << 32 | u64::from(low[lane]);
-                    self.bad_indexes.insert((index.site, chunk * CHUNK + lane), (bits, lengths[lane]));
-                }
-            }
-            registers.write_wide(index.new_offset, chunk, active, offsets);
-            registers.write(index.new_blame, chunk, active, blames);
-        }
-    }
-
-    fn collective(&mut self, collective: &Collective, position: u32, mask: &Mask) {
-        let mut own = std::mem::take(&mut self.group);
-        let group = &mut own;
-        for result in &collective.results {
-            self.undefined.define(result.low, mask);
-            self.undefined.define(result.high, mask);
-        }
-        let operands = collective.operands.iter().flat_map(|operand| [operand.low, operand.high]);
-        let undefined = self.undefined.lanes_among(operands, mask);
-        let size = self.code.grid.size_of(collective.scope);
-        group.size = size;
-        for lanes in self.code.grid.groups_of(collective.scope).filter(|lanes| mask.has_any_of(lanes.clone()))
-        {
-            let first = lanes.start;
-            let has_undefined =
-                undefined.as_ref().is_some_and(|undefined| undefined.has_any_of(lanes.clone()));
-            group.without_result.clear();
-            group.sources.clear();
-            group.active.clear();
-            group.active.extend(lanes.filter(|&lane| mask.contains(lane)).map(|lane| lane - first));
-            for (values, count) in [
-                (&mut group.operands, collective.operands.len()),
-                (&mut group.results, collective.results.len()),
-            ] {
-                values.clear();
-                values.resize(count * size, 0);
-            }
-            for (values, &operand) in group.operands.chunks_mut(size).zip(&collective.operands) {
-                for &invocation in &group.active {
-                    values[invocation] = self.registers.get_wide(operand, first + invocation);
-                }
-            }
-            (collective.function)(group);
-            for (values, &result) in group.results.chunks(size).zip(&collective.results) {
-                for &invocation in &group.active {
-                    self.registers.set_wide(result, first + invocation, values[invocation]);
-                }
-            }
-            match has_undefined {
-                true if group.sources.is_empty() => {
-                    self.spread_through_group(collective, group, first, position)
-                }
-                true => self.spread_through_shuffle(collective, group, first, position),
-                false => {}
-            }
-            if let Some(undefined) = collective.undefined {
-                for &result in &collective.results {
-                    for &invocation in &group.without_result {
-                        self.undefined.set_wide(result, first + invocation, undefined);
-                    }
-                }
-            }
-        }
-        self.group = own;
     }
 }

@@ -80,7 +80,9 @@ pub(crate) fn execute(
             }
         }
     };
-    plan.warnings.extend(lack.iter().map(|lack| format!("{}, so a driver runs this", one_line(lack))));
+    plan.warnings.extend(lack.iter().map(|lack| {
+        format!("{}, so a driver runs this, and no race or undefined value is looked for", one_line(lack))
+    }));
     let drivers = Drivers::default();
     let opened = OnDriver::new(&mut plan, &start.numbering, options, device, |job| match isolation {
         Some(isolation) => isolation.open(job),

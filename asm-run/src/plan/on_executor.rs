@@ -75,6 +75,7 @@ impl OnExecutor {
                 dimensions: checked.dimensions,
                 subgroup_size: subgroup_size(dispatch),
                 seed: options.executor.seed,
+                has_maintenance8: plan.requirements.iter().any(requirements::is_maintenance8),
             };
             lowered.push(dispatch.program.lower(checked.watching(options), sizes, &inputs, &addressed)?);
         }

@@ -35,6 +35,10 @@ const EXTENSIONS: &str = "\
     uniform_buffer_standard_layout variable_pointers vulkan_memory_model workgroup_memory_explicit_layout \
     zero_initialize_workgroup_memory";
 
+pub(super) fn is_maintenance8(requirement: &Requirement) -> bool {
+    matches!(requirement, Requirement::Feature(name) | Requirement::Extension(name) if name.ends_with("maintenance8"))
+}
+
 /// The name of a requirement, if the executor does not meet it.
 pub(super) fn unmet(requirement: &Requirement) -> Option<&str> {
     let is_among = |list: &str, name: &str| list.split(' ').any(|listed| listed == name);

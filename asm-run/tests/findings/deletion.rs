@@ -215,7 +215,11 @@ impl Program {
     fn assert_found_as_modelled(&self, seed: u64, runner: &Runner) -> bool {
         let text = self.text();
         let found = findings(runner, &text);
-        let codes = BTreeSet::from_iter(found.iter().map(|finding| finding.check().name()));
+        let mut codes = BTreeSet::from_iter(found.iter().map(|finding| finding.check().name()));
+        // A read that overtakes the first write does get an undefined value. It may show if the race is pinned on a later read.
+        if self.faults() == ["data_race"].into() {
+            codes.remove("undefined_value");
+        }
         assert_eq!(codes, self.faults(), "seed {seed}{}", shown(&found, &text));
         !codes.is_empty()
     }

@@ -124,7 +124,7 @@ impl<'m> Lowering<'m> {
                 let test = Function::vectorized(move |[count]: [u64; 1]| u32::from(count >= width.into()));
                 of_operands(1..2, test, "a shift by as many bits as the number has, or more, is undefined")
             }
-            (op::SRem | op::SMod, ..) if !self.modes.is_kernel => of_operands(
+            (op::SRem | op::SMod, ..) if !(self.modes.is_kernel || self.launch.has_maintenance8) => of_operands(
                 0..2,
                 IntegerType::signed(width).test(|[x, y]| y < 0 || x < 0 && y != 0),
                 "in Vulkan, a remainder with a negative operand is undefined, unless `maintenance8` is on",

@@ -22,7 +22,7 @@ use spirv_asm_ir::Anchor;
 /// A timeout or a deadlock shows at most this many places.
 const POSITIONS_SHOWN: usize = 8;
 
-/// The sizes and the schedule of a dispatch.
+/// The sizes of a dispatch, and how it is run.
 #[derive(Clone, Copy)]
 pub(crate) struct Sizes {
     pub groups: [u32; 3],
@@ -30,6 +30,7 @@ pub(crate) struct Sizes {
     pub dimensions: u32,
     pub subgroup_size: Option<u32>,
     pub seed: u64,
+    pub has_maintenance8: bool,
 }
 
 pub(crate) struct Lowered {
@@ -65,6 +66,7 @@ impl Program {
             probes: &Vec::from_iter(sites.iter().map(probe_at)),
             invocation: watching.invocation,
             detectors: self.detectors(watching.is_checked),
+            has_maintenance8: sizes.has_maintenance8,
             seed: sizes.seed,
         };
         match Executable::new(launch) {

@@ -193,26 +193,17 @@ fn narrowest(invocations: &[u32]) -> Scope {
 }
 
 impl Program {
-    /// Whether an atomic, or an access that makes itself available or visible, has a scope that lacks another user of its cell.
-    pub fn has_narrow_access(&self) -> bool {
-        let cell_of = |operation: &Operation| match operation.action {
-            Action::Plain { cell, .. }
-            | Action::Signal(cell)
-            | Action::Relay(cell)
-            | Action::Wait(cell, _) => Some(cell),
-            Action::Fence | Action::Barrier { .. } => None,
+    /// Whether something is made available or visible in a scope that lacks one of the invocations.
+    pub fn has_narrow_scope(&self) -> bool {
+        let flushes = |Operation { action, semantics, .. }: &&Operation| match action {
+            Action::Plain { flushes, .. } => *flushes,
+            _ => semantics.makes_available || semantics.makes_visible,
         };
-        let has_scope = |operation: &&Operation| {
-            cell_of(operation).is_some() && !matches!(operation.action, Action::Plain { flushes: false, .. })
-        };
-        self.operations.iter().filter(has_scope).any(|own| {
-            self.operations.iter().any(|other| {
-                cell_of(other) == cell_of(own) && !own.scope.holds(own.invocation, other.invocation)
-            })
-        })
+        let is_narrow =
+            |own: &Operation| self.invocations.iter().any(|&other| !own.scope.holds(own.invocation, other));
+        self.operations.iter().filter(flushes).any(is_narrow)
     }
 
-    /// One cell is handed from invocation to invocation, and most of them read or write it.
     pub fn random(random: &mut Rng) -> Self {
         let mut invocations =
             Vec::from_iter(0..random.choice([SUBGROUP_SIZE, WIDTH, WIDTH * GROUPS]).unwrap());
