@@ -89,6 +89,23 @@ fn dot_products_and_float_atomics_get_the_capabilities_of_their_numbers() {
 }
 
 #[test]
+fn plain_and_clustered_reductions_each_get_their_capability() {
+    let plain = "%all = OpGroupNonUniformIAdd %u32 %subgroup Reduce %one ";
+    let clustered = "%some = OpGroupNonUniformIAdd %u32 %subgroup ClusteredReduce %one %one ";
+    let of = |code: &[&str]| {
+        let mut found =
+            features("vulkan1.1", &module("GLCompute", "", "%subgroup = OpConstant %u32 3", &code.concat()));
+        found.sort();
+        found
+    };
+    assert_eq!(of(&[plain]), ["GroupNonUniformArithmetic"]);
+    assert_eq!(of(&[clustered]), ["GroupNonUniformClustered"]);
+    for both in [[plain, clustered], [clustered, plain]] {
+        assert_eq!(of(&both), ["GroupNonUniformArithmetic", "GroupNonUniformClustered"]);
+    }
+}
+
+#[test]
 fn an_extension_is_added_only_where_the_version_lacks_it() {
     let text = module("Fragment", "", "", "OpDemoteToHelperInvocation");
     assert_eq!(

@@ -124,12 +124,17 @@ fn fitting_capability(
         let numbers = user.result_type().and_then(|result_type| Types::of(module).numbers(result_type.id));
         numbers.is_some_and(|numbers| numbers.count == 1 && numbers.width() == width)
     };
+    let is_entry = |other: &Entry| std::ptr::eq(other, entry);
     let suits_instruction = |capability| match capability {
         AtomicFloat16AddEXT | AtomicFloat16MinMaxEXT | AtomicFloat16VectorNV => has_width(16),
         AtomicFloat32AddEXT | AtomicFloat32MinMaxEXT => has_width(32),
         AtomicFloat64AddEXT | AtomicFloat64MinMaxEXT => has_width(64),
         // Each of these two is required by a group operation operand, which adds it where it is needed.
         GroupNonUniformClustered | GroupNonUniformPartitionedEXT => false,
+        // `Reduce` and the scans list this one for the sake of one instruction.
+        GroupNonUniformBallot if kind::GroupOperation.by_value(entry.value).is_some_and(is_entry) => {
+            user.opcode() == op::GroupNonUniformBallotBitCount
+        }
         _ => true,
     };
     let is_in_core = |choice: &Entry| choice.needs.since.is_some_and(|since| since <= module.version.version);
