@@ -65,7 +65,7 @@ fn the_runs_of_modules_print_what_they_show(device: Device) {
     match device {
         Device::BuiltIn => assert_all_print(device, |arguments| !needs_glslang(arguments)),
         Device::Driver => assert_all_print(device, |arguments| {
-            !needs_glslang(arguments) && !arguments.starts_with("run examples/findings/")
+            !needs_glslang(arguments) && !arguments.starts_with("run docs/findings/")
         }),
     }
 }

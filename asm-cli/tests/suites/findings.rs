@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use crate::device::Device;
 use crate::{command, finish, folder_with, run, with_comments};
 
-const RACE: &str = include_str!("../../../examples/findings/reverse.spvasm");
-const WARNING: &str = include_str!("../../../examples/findings/flag.spvasm");
-const DEADLOCK: &str = include_str!("../../../examples/findings/lock.spvasm");
-const MAILBOX: &str = include_str!("../../../examples/findings/mailbox.spvasm");
-const SUBGROUP_SUM: &str = include_str!("../../../examples/findings/subgroup-sum.spvasm");
+const RACE: &str = include_str!("../../../docs/findings/reverse.spvasm");
+const WARNING: &str = include_str!("../../../docs/findings/flag.spvasm");
+const DEADLOCK: &str = include_str!("../../../docs/findings/lock.spvasm");
+const MAILBOX: &str = include_str!("../../../docs/findings/mailbox.spvasm");
+const SUBGROUP_SUM: &str = include_str!("../../../docs/findings/subgroup-sum.spvasm");
 
 fn first_finding(text: &str, flags: &str) -> Value {
     serde_json::from_str::<Value>(&run(text, &format!("--json {flags}")).stdout).unwrap()["findings"][0]
