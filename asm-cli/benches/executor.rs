@@ -81,13 +81,12 @@ fn compare_cores(folder: &Path, name: &str, command: &str) {
 }
 
 /// With every detector, on one core.
-fn compare_sizes(root: &Path, name: &str, flags: impl Fn(u32) -> String) {
-    let runs = [100_000, 1_000_000].map(|count| {
-        format!("spvasm run examples/{name}.spvasm --device builtin --no-expect --jobs 1 {}", flags(count))
-    });
+fn compare_sizes(root: &Path, file: &str, flags: impl Fn(u32) -> String) {
+    let runs = [100_000, 1_000_000]
+        .map(|count| format!("spvasm run {file} --device builtin --no-expect --jobs 1 {}", flags(count)));
     let [small, large] = compare(root, [&runs[0], &runs[1]], CPU_TURNS, cpu_seconds);
     println!(
-        "{name:12}  CPU time {small:7.1} ms, and {large:7.1} ms for ten times the invocations: {:.1} times as long",
+        "{file}  CPU time {small:7.1} ms, and {large:7.1} ms for ten times the invocations: {:.1} times as long",
         large / small
     );
 }
@@ -111,8 +110,10 @@ fn main() {
         }
         compare_cores(&folder, &name, &run);
     }
-    compare_sizes(root, "halvings", |count| format!("--set data=0..{count} --groups {}", count / 4));
-    compare_sizes(root, "findings/reverse", |count| {
+    compare_sizes(root, "examples/halvings.spvasm", |count| {
+        format!("--set data=0..{count} --groups {}", count / 4)
+    });
+    compare_sizes(root, "docs/findings/reverse.spvasm", |count| {
         format!("--set data=zeros:4 --groups {} --expect-finding data_race", count / 4)
     });
     compare_cores(root, "halvings, 4M", LONG_RUN);
