@@ -9,6 +9,7 @@ use crate::plan::{Finished, Plan, execute, execute_without_device};
 use crate::program::Program;
 use crate::variants::run_variants;
 use spirv_asm_core::TargetEnv;
+use spirv_asm_exec::{MAX_HISTORY_BYTES, RaceLimit};
 
 /// Runs the first file, linked with the others.
 pub fn run(
@@ -45,7 +46,19 @@ pub(crate) fn run_plan(make_plan: &MakePlan<'_>, options: &Options) -> Result<Fi
         Some(leeway) => compare(make_plan, options, leeway),
         None => run_on_one_device(make_plan, options),
     };
-    run_variants(&run_once, options)
+    let mut finished = run_variants(&run_once, options)?;
+    finished.outcome.warn(finished.race_limit.map(race_limit_warning));
+    Ok(finished)
+}
+
+fn race_limit_warning(limit: RaceLimit) -> String {
+    let reason = match limit {
+        RaceLimit::Memory => format!("it has used up its {} GiB", MAX_HISTORY_BYTES >> 30),
+        RaceLimit::Synchronization => {
+            "too many invocations release and acquire through too many atomics".into()
+        }
+    };
+    format!("the race detector has not looked at the whole run, since {reason}; try fewer workgroups")
 }
 
 /// A crash counts against a run only in a process of its own, so after one in a used process the plan is made and run again.

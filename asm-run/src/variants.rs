@@ -172,6 +172,7 @@ impl Finished {
             self.has_missed_default = later.has_missed_default;
         }
         self.stopped = self.stopped.take().or(later.stopped.take());
+        self.race_limit = self.race_limit.or(later.race_limit);
         self.outcome.omitted_findings = self.outcome.omitted_findings.max(later.outcome.omitted_findings);
     }
 }

@@ -17,7 +17,7 @@ use crate::program::{Api, LOG_BYTES};
 use crate::{Error, Finding, Outcome};
 use spirv_asm_core::diagnostic::printable;
 use spirv_asm_core::{Check, Diagnostic, Label};
-use spirv_asm_exec::{MAX_HISTORY_BYTES, RaceLimit};
+use spirv_asm_exec::RaceLimit;
 
 /// A run stops comparing after this many unmet expectations, since each costs a pass over its file to be shown.
 const MAX_UNMET: usize = 20;
@@ -40,6 +40,8 @@ pub struct Finished {
     pub compared_with: Option<String>,
     /// Whether it has run on the executor.
     pub is_built_in: bool,
+    /// Set if the race detector has missed a part of this run, or of one with another schedule or subgroup size.
+    pub(crate) race_limit: Option<RaceLimit>,
     pub(crate) subgroup_size: Option<u32>,
     /// The invocation that last wrote to the byte that the options watch.
     pub(crate) last_writer: Option<[u32; 3]>,
@@ -192,15 +194,6 @@ fn take_all_steps(
         warnings
             .push(format!("after {MAX_UNMET} expectations that were not met, no further one was compared"));
     }
-    warnings.extend(run.race_limit.map(|limit| {
-        let reason = match limit {
-            RaceLimit::Memory => format!("it has used up its {} GiB", MAX_HISTORY_BYTES >> 30),
-            RaceLimit::Synchronization => {
-                "too many invocations release and acquire through too many atomics".into()
-            }
-        };
-        format!("the race detector has not looked at the whole run, since {reason}; try fewer workgroups")
-    }));
     let buffers = NamedBuffers { scopes: plan.scopes, memory };
     let mut outcome = Outcome::new(buffers, probes, run.dispatched, printed, run.has_overflowed);
     outcome.dispatch_count = run.dispatch_count;
@@ -216,6 +209,7 @@ fn take_all_steps(
         outcome,
         notes: Vec::new(),
         is_built_in: false,
+        race_limit: run.race_limit,
         expectations: run.expectations.len(),
         has_missed_default: run.unmet.keys().any(|&position| run.expectations[position].is_default()),
         unmet: run.unmet.into_values().collect(),

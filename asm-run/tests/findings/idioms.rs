@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use spirv_asm_run::Check::{DataRace, UndefinedBehavior, UndefinedValue};
+use spirv_asm_run::Runner;
 
 use crate::twins::{assert_clean, finds};
 use crate::{checks, executor, findings, kernel, shader, when, with_data};
@@ -109,19 +110,40 @@ fn a_race_does_not_hide_another_read_of_its_uninitialized_variable() {
 }
 
 /// Each invocation releases and acquires through several of many counters, so that every clock differs from every other.
+fn adding_to_many_counters(amount: u32) -> String {
+    let step = format!(
+        "%hash = OpIMul _ %hash 2654435761  %bin = OpShiftRightLogical _ %hash 24  %bin_at = OpAccessChain _ %data 0 %bin
+        %old = OpAtomicIAdd _ %bin_at Device AcquireRelease|UniformMemory {amount}\n"
+    );
+    format!("%hash = OpIAdd _ %x 1  {}", step.repeat(4))
+}
+
+const PLAIN_READ: &str = "%spare = OpAccessChain _ %data 0 256  %read = OpLoad _ %spare";
+
+fn warnings(runner: Runner, body: &str) -> Vec<String> {
+    let runner = runner.set("data", "zeros:257").groups([1000, 1, 1]);
+    runner.run_file("test", shader(64, "", body)).unwrap().warnings().to_vec()
+}
+
 #[test]
 fn the_race_detector_says_when_synchronization_is_too_much_for_it() {
-    let body = |rest| {
-        let step = "%hash = OpIMul _ %hash 2654435761  %bin = OpShiftRightLogical _ %hash 24  %bin_at = OpAccessChain _ %data 0 %bin
-            %old = OpAtomicIAdd _ %bin_at Device AcquireRelease|UniformMemory 1\n";
-        format!("%hash = OpIAdd _ %x 1  {} {rest}", step.repeat(4))
-    };
-    let runner = executor().set("data", "zeros:257").groups([1000, 1, 1]);
-    let warnings = |rest| runner.run_file("test", shader(64, "", &body(rest))).unwrap().warnings().to_vec();
+    let atomics = adding_to_many_counters(1);
     assert!(
-        warnings("%spare = OpAccessChain _ %data 0 256  %read = OpLoad _ %spare")[0]
+        warnings(executor(), &format!("{atomics} {PLAIN_READ}"))[0]
             .contains("the race detector has not looked")
     );
     // Atomics alone cannot race.
-    assert_eq!(warnings(""), [""; 0]);
+    assert_eq!(warnings(executor(), &atomics), [""; 0]);
+}
+
+#[test]
+fn the_race_detector_says_so_even_if_only_a_later_run_is_too_much_for_it() {
+    let atomics = when("small", "OpIEqual _ %size 2", &adding_to_many_counters(0));
+    let body = format!("%size = OpLoad _ %gl_SubgroupSize  {atomics} {PLAIN_READ}");
+    assert_eq!(warnings(executor(), &body), [""; 0]);
+    let of_all_sizes = warnings(executor().all_subgroup_sizes(), &body);
+    assert!(
+        matches!(&of_all_sizes[..], [only] if only.contains("the race detector has not looked")),
+        "{of_all_sizes:?}"
+    );
 }
