@@ -102,6 +102,16 @@ pub enum GroupScope {
     Workgroup,
 }
 
+impl GroupScope {
+    /// What a message calls such a group.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Subgroup => "subgroup",
+            Self::Workgroup => "workgroup",
+        }
+    }
+}
+
 /// A kernel's variable in `CrossWorkgroup` or `UniformConstant` memory.
 #[derive(PartialEq, Eq)]
 pub struct ProgramVariable {

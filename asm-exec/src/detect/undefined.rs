@@ -160,6 +160,12 @@ impl UndefinedRegisters {
         defined.filter(|defined| defined != mask).map(|defined| mask.without(&defined))
     }
 
+    /// The lanes of `mask` in which none of the registers has an undefined bit.
+    #[inline(always)]
+    pub fn defined_lanes(&self, registers: impl IntoIterator<Item = Register>, mask: &Mask) -> Mask {
+        self.lanes_among(registers, mask).map_or_else(|| mask.clone(), |undefined| mask.without(&undefined))
+    }
+
     #[inline]
     pub fn set(&mut self, register: Register, lane: usize, value: Undefined) {
         if register == Register::UNUSED || !value.is_some() && !self.is_marked(register) {
@@ -190,6 +196,12 @@ impl UndefinedRegisters {
                 shadow.count = shadow.lanes.count();
             });
         }
+    }
+
+    #[inline(always)]
+    pub fn define_wide(&mut self, pair: Pair, mask: &Mask) {
+        self.define(pair.low, mask);
+        self.define(pair.high, mask);
     }
 
     pub fn fill(&mut self, register: Register, mask: &Mask, value: Undefined) {

@@ -5,11 +5,34 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::lane_access::Location;
 use super::{Batch, World};
 use crate::code::{Access, Atomic, Pointer};
 use crate::lanes::{CHUNK, Chunk, ChunkMask, Mask, Register, expanded, from_fn, lanes_of};
 use crate::memory::{part_of, with_part};
 use crate::objects::Space;
+
+/// Some lanes of one chunk, whose pointers lead into one space.
+#[derive(Clone, Copy)]
+pub(super) struct Reached<'a> {
+    pub space: Space,
+    pub chunk: usize,
+    pub lanes: ChunkMask,
+    addresses: &'a Chunk,
+}
+
+impl Reached<'_> {
+    /// `lane` counts within the chunk.
+    #[inline(always)]
+    pub fn location(self, lane: usize) -> Location {
+        Location { space: self.space, address: self.addresses[lane], lane: self.chunk * CHUNK + lane }
+    }
+
+    #[inline(always)]
+    pub fn locations(self) -> impl Iterator<Item = Location> {
+        lanes_of(self.lanes).map(move |lane| self.location(lane))
+    }
+}
 
 /// It is not inlined, since the compiler would then move the addresses between vector and general registers one by one.
 #[inline(never)]
@@ -75,10 +98,26 @@ impl<'c> Batch<'c> {
         (obstacles == 0).then_some(object.space)
     }
 
-    /// The lanes of a chunk whose pointers lead into the same space as that of the first, and then their `addresses`.
-    /// It takes them out of `rest`, along with those that reach no memory. The detectors go through an access with this.
+    /// Goes through the lanes of an access that reach memory, in order. The detectors look at an access with this.
     #[inline(always)]
-    pub(super) fn next_lanes(
+    pub(super) fn for_each_reached(
+        &mut self,
+        access: &Access,
+        mask: &Mask,
+        mut visit: impl FnMut(&mut Self, Reached<'_>),
+    ) {
+        let mut addresses = [0; CHUNK];
+        for (chunk, mut rest) in mask.chunks() {
+            while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, &mut addresses) {
+                visit(self, Reached { space, chunk, lanes, addresses: &addresses });
+            }
+        }
+    }
+
+    /// The lanes of a chunk whose pointers lead into the same space as that of the first, and then their `addresses`.
+    /// It takes them out of `rest`, along with those that reach no memory.
+    #[inline(always)]
+    fn next_lanes(
         &self,
         access: &Access,
         chunk: usize,

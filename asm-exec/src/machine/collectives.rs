@@ -12,9 +12,8 @@ impl Batch<'_> {
     pub(super) fn collective(&mut self, collective: &Collective, position: u32, mask: &Mask) {
         let mut own = std::mem::take(&mut self.group);
         let group = &mut own;
-        for result in &collective.results {
-            self.undefined.define(result.low, mask);
-            self.undefined.define(result.high, mask);
+        for &result in &collective.results {
+            self.undefined.define_wide(result, mask);
         }
         let operands = collective.operands.iter().flat_map(|operand| [operand.low, operand.high]);
         let undefined = self.undefined.lanes_among(operands, mask);

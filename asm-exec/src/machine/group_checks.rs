@@ -115,8 +115,7 @@ impl Batch<'_> {
                 _ => registers.iter().any(|&register| value(register, first) != value(register, other)),
             }
         };
-        let undefined = self.undefined.lanes_among(registers.iter().copied(), mask);
-        let mask = &undefined.map_or_else(|| mask.clone(), |undefined| mask.without(&undefined));
+        let mask = self.undefined.defined_lanes(registers.iter().copied(), mask);
         for group in self.code.grid.groups_of_size(size) {
             let mut lanes = group.filter(|&lane| mask.contains(lane));
             if let Some(first) = lanes.next()

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::lane_access::Location;
 use super::{Batch, World};
 use crate::code::{Pointer, Printable};
-use crate::finding::{Behavior, Element, Finding, Forbidden, Problem};
+use crate::finding::{Element, Finding, Problem};
 use crate::lanes::{Mask, Register};
 use crate::objects::{NULL, Space};
 use crate::report::{Fault, Outside, PrintArgument, Printed, Report, Seen, rank};
@@ -95,27 +95,6 @@ impl Batch<'_> {
     pub(super) fn element_at(&self, pointer: &Pointer, location: Location, bytes: u32) -> Element {
         let start = self.find(pointer, location.lane, 0, 0).map_or(location.address, |start| start.address);
         self.element(pointer, location.lane, location.address.wrapping_sub(start) as i32 as u64, bytes)
-    }
-
-    /// Reports undefined behaviour in the lanes where a condition is true. One that is itself undefined is left to its own finding.
-    pub(super) fn forbid(
-        &self,
-        when: Register,
-        what: Forbidden,
-        instruction: Handle,
-        mask: &Mask,
-        world: &mut World<'_>,
-    ) {
-        let Some(mut lanes) = self.where_true(when, mask) else { return };
-        if let Some(undefined) = self.undefined.lanes_among([when], mask) {
-            lanes.remove(&undefined);
-        }
-        if let Some(first) = lanes.lanes().next() {
-            let place = Place { instruction, word: 0 };
-            let finding =
-                || self.finding(first, place, Problem::UndefinedBehavior(Behavior::Forbidden(what)));
-            world.find(Cause::UndefinedBehavior(instruction), lanes.count(), finding);
-        }
     }
 
     /// The global id of a lane, if it is to log.

@@ -2,9 +2,13 @@
 //!
 //! `schedule` says which invocations run next, and `spinning` makes those that wait for others give way. `access` and
 //! `lane_access` reach memory, `marks` notes where, and `log` keeps what is watched and found.
-//! `seeded` changes the order. `races`, `undefined`, `undefined_memory`, `pointer_checks` and `group_checks` feed the detectors, after the operations that they look at.
+//! `seeded` changes the order, and `world` has what all batches share.
+//!
+//! `races`, `undefined` and `undefined_memory` show the detectors each operation after it has run. `checks` runs the detectors'
+//! own operations, with `pointer_checks` and `group_checks`.
 
 mod access;
+mod checks;
 mod collectives;
 mod group_checks;
 mod indexes;
@@ -18,22 +22,21 @@ mod seeded;
 mod spinning;
 mod undefined;
 mod undefined_memory;
+mod world;
 
 pub use log::Log;
 pub use marks::{DEFERRED, Deferred, Marks, PAGE, READ, WRITTEN};
+pub use world::World;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
-use std::time::Instant;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use smallvec::{SmallVec, smallvec};
 
-use crate::checks::Check;
 use crate::code::{Code, Edge, Flow, Group, GroupScope, Operation};
-use crate::detect::history::{History, Room};
 use crate::detect::undefined::{UndefinedRegisters, UndefinedWords};
 use crate::lanes::{Active, CHUNK, Mask, Register, Registers};
 use crate::memory::{OutOfMemory, Words, zeroed};
@@ -49,44 +52,6 @@ use spinning::SpinDetector;
 const WORK_BETWEEN_PAUSES: u64 = 1 << 14;
 /// A wide batch pauses sooner.
 const WORK_IN_ALL_LANES: u64 = 1 << 22;
-
-/// All that the batches of one thread share.
-pub struct World<'w> {
-    pub buffers: &'w [&'w [AtomicU32]],
-    /// Present while other threads run too.
-    pub marks: Option<Marks<'w>>,
-    /// Whether something has happened whose order among the batches matters.
-    pub is_order_dependent: bool,
-    /// Whether nothing will ever change, unless some invocations go on without those of their subgroup that spin.
-    pub is_stalled: bool,
-    pub log: Log,
-    pub deadline: Option<Instant>,
-    /// A position in `buffers`, and a byte of that buffer.
-    pub watched_byte: Option<(usize, u32)>,
-    /// For each buffer.
-    pub histories: Vec<History>,
-    pub room: Room,
-    /// What joining clocks may still cost. It counts from the first release through a buffer.
-    pub clock_budget: Option<u64>,
-}
-
-impl<'w> World<'w> {
-    /// One that logs no values and no prints. `history_bytes` is what the race detector may take.
-    pub fn new(buffers: &'w [&'w [AtomicU32]], deadline: Option<Instant>, history_bytes: u64) -> Self {
-        Self {
-            buffers,
-            marks: None,
-            is_order_dependent: false,
-            is_stalled: false,
-            log: Log::default(),
-            deadline,
-            watched_byte: None,
-            histories: buffers.iter().map(|_| History::default()).collect(),
-            room: Room::new(history_bytes),
-            clock_budget: None,
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -372,39 +337,6 @@ impl<'c> Batch<'c> {
         self.work += code.work_before[next] - code.work_before[first];
         strand.next = next as u32;
         flow
-    }
-
-    /// `position` is that of its operation.
-    #[inline(never)]
-    fn check(&mut self, check: &Check, position: u32, mask: &Mask, world: &mut World<'_>) {
-        let instruction = self.code.origins[position as usize];
-        match *check {
-            Check::Undefine { when, ref registers, source } => self.undefine(when, registers, source, mask),
-            Check::Uninitialize { first, ref variable } => self.uninitialize(first, variable, mask),
-            Check::Forbid { when, what } => self.forbid(when, what, instruction, mask, world),
-            Check::Pointer(ref check) => self.check_pointer(check, mask, world),
-            Check::Alias(ref alias) => self.check_alias(alias, mask, world),
-            Check::ForgetAliases { group } => self.aliases.forget(group, mask),
-            Check::Uniform(ref uniformity) => self.check_uniform(uniformity, mask, world),
-            Check::Together { scope, needs_lockstep } => {
-                self.check_together(scope, needs_lockstep, instruction, mask, world);
-            }
-            Check::Fence(_) | Check::Barrier { .. } if !world.looks_for_races() => {}
-            Check::Fence(semantics) => self.races.ordering.fence(mask, semantics),
-            Check::Barrier { scope, semantics } => {
-                self.races.ordering.barrier(mask, instruction, scope, semantics)
-            }
-        }
-    }
-
-    /// The lanes of `mask` in which a Boolean is true, if there are any.
-    fn where_true(&self, condition: Register, mask: &Mask) -> Option<Mask> {
-        let has_any = self.registers.has_bits(condition, u32::MAX, mask);
-        has_any.then(|| {
-            let mut active = Active::none(self.code.grid.lanes());
-            active.set(mask);
-            active.where_true(&self.registers, condition)
-        })
     }
 
     /// Returns whether the strand can go on by itself. If not, the caller must give it to the schedule, unless it has no lanes.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::access::Reached;
 use super::lane_access::Location;
 use super::log::Cause;
 use super::{Batch, World, coordinates};
@@ -13,7 +14,7 @@ use crate::detect::history::{Conflict, Current, History, Record, Room, Signal};
 use crate::detect::ordering::Ordering;
 use crate::detect::remedy::{Past, Received, remedy};
 use crate::finding::{Problem, Race, RacingAccess};
-use crate::lanes::{CHUNK, Chunk, ChunkMask, Mask, lanes_of};
+use crate::lanes::{CHUNK, ChunkMask, Mask, lanes_of};
 use crate::objects::Space;
 use crate::report::RaceLimit;
 
@@ -121,29 +122,27 @@ impl Batch<'_> {
     #[inline(never)]
     fn note_lanes(&mut self, access: &Access, site: u32, mask: &Mask, world: &mut World<'_>) {
         let mask = &self.with_defined_address(&access.pointer, mask);
-        let addresses = &mut [0; CHUNK];
-        for (chunk, mut rest) in mask.chunks() {
-            while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
-                let mut counted = 0;
-                for part in if self.can_race(space) { &access.parts[..] } else { &[] } {
-                    let mut left = lanes;
-                    while let Some(location) =
-                        self.record_lanes(site, part, (space, chunk), &mut left, addresses, world)
-                    {
-                        let lane = 1 << (location.lane % CHUNK);
-                        self.report_races(
-                            site,
-                            &access.pointer,
-                            location,
-                            part.bytes,
-                            counted & lane == 0,
-                            world,
-                        );
-                        counted |= lane;
-                    }
+        self.for_each_reached(access, mask, |this, reached| {
+            if !this.can_race(reached.space) {
+                return;
+            }
+            let mut counted = 0;
+            for part in &access.parts {
+                let mut left = reached;
+                while let Some(location) = this.record_lanes(site, part, &mut left, world) {
+                    let lane = 1 << (location.lane % CHUNK);
+                    this.report_races(
+                        site,
+                        &access.pointer,
+                        location,
+                        part.bytes,
+                        counted & lane == 0,
+                        world,
+                    );
+                    counted |= lane;
                 }
             }
-        }
+        });
     }
 
     /// Records one part of an access for the lanes of a chunk, and takes them out of `left`. It stops after one that has conflicts.
@@ -152,17 +151,16 @@ impl Batch<'_> {
         &mut self,
         site: u32,
         part: &Part,
-        (space, chunk): (Space, usize),
-        left: &mut ChunkMask,
-        addresses: &Chunk,
+        left: &mut Reached<'_>,
         world: &mut World<'_>,
     ) -> Option<Location> {
         let Races { ordering, history, conflicts, .. } = &mut self.races;
-        let history = history_of(space, history, &mut world.histories);
-        let values = self.registers.chunk(part.register, chunk);
-        let first = chunk * CHUNK;
-        let location =
-            |lane: usize| Location { space, address: addresses[lane] + part.offset, lane: first + lane };
+        let reached = *left;
+        let left = &mut left.lanes;
+        let history = history_of(reached.space, history, &mut world.histories);
+        let values = self.registers.chunk(part.register, reached.chunk);
+        let first = reached.chunk * CHUNK;
+        let location = |lane: usize| reached.location(lane).plus(part.offset);
         while let Some(start) = lanes_of(*left).next() {
             let run = ordering.first_run(first + start..first + left.ilog2() as usize + 1);
             let mut current = current(self.code, ordering, site, location(start), 0);
@@ -208,34 +206,33 @@ impl Batch<'_> {
         }
         world.pay_for_clocks(mask.count());
         let tables = &self.code.tables;
-        let addresses = &mut [0; CHUNK];
-        for (chunk, mut rest) in mask.chunks() {
-            while let Some((space, lanes)) = self.next_lanes(&atomic.access, chunk, &mut rest, addresses) {
-                for lane in lanes_of(if self.can_race(space) { lanes } else { 0 }) {
-                    let location = Location { space, address: addresses[lane], lane: chunk * CHUNK + lane };
-                    let value_of = |pair| self.registers.get_wide(pair, location.lane);
-                    let number = match atomic.unequal_site {
-                        Some(unequal) if value_of(atomic.result) != value_of(atomic.operands[1]) => unequal,
-                        _ => *own_site,
-                    };
-                    let site = &tables.sites[number as usize];
-                    let is_signal = tables.uses_atomic_results
-                        && site.kind.writes()
-                        && atomic
-                            .new_value([atomic.result, atomic.operands[0], atomic.operands[1]].map(value_of))
-                            .is_some();
-                    if site.kind.reads() {
-                        self.acquire(number, location, atomic.is_result_used, world);
-                    }
-                    self.note_piece(Some(number), pointer, location, (*extent, 0), world);
-                    if site.kind.writes() {
-                        self.release(number, location, is_signal, world);
-                    }
-                    // Threads would not see that two workgroups race through atomics.
-                    world.is_order_dependent |= space != Space::Workgroup && site.reach < Level::Dispatch;
-                }
+        self.for_each_reached(&atomic.access, mask, |this, reached| {
+            if !this.can_race(reached.space) {
+                return;
             }
-        }
+            for location in reached.locations() {
+                let value_of = |pair| this.registers.get_wide(pair, location.lane);
+                let number = match atomic.unequal_site {
+                    Some(unequal) if value_of(atomic.result) != value_of(atomic.operands[1]) => unequal,
+                    _ => *own_site,
+                };
+                let site = &tables.sites[number as usize];
+                let is_signal = tables.uses_atomic_results
+                    && site.kind.writes()
+                    && atomic
+                        .new_value([atomic.result, atomic.operands[0], atomic.operands[1]].map(value_of))
+                        .is_some();
+                if site.kind.reads() {
+                    this.acquire(number, location, atomic.is_result_used, world);
+                }
+                this.note_piece(Some(number), pointer, location, (*extent, 0), world);
+                if site.kind.writes() {
+                    this.release(number, location, is_signal, world);
+                }
+                // Threads would not see that two workgroups race through atomics.
+                world.is_order_dependent |= reached.space != Space::Workgroup && site.reach < Level::Dispatch;
+            }
+        });
         if tables.sites[*own_site as usize].semantics.releases {
             self.races.ordering.advance();
         }

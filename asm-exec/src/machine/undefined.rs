@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use super::log::Cause;
 use super::schedule::Strand;
 use super::{Batch, World};
-use crate::checks::Uninitialized;
 use crate::code::Operation;
 use crate::detect::undefined::{Undefined, UndefinedNumber};
 use crate::finding::{Effect, Problem, UndefinedValue};
@@ -15,29 +14,6 @@ use spirv_asm_core::number::low_bits;
 use spirv_asm_ir::Place;
 
 impl Batch<'_> {
-    pub(super) fn undefine(
-        &mut self,
-        when: Register,
-        registers: &[(Register, u32)],
-        source: u32,
-        mask: &Mask,
-    ) {
-        let Some(mut lanes) = self.where_true(when, mask) else { return };
-        // Their results are undefined already, for an earlier cause.
-        if let Some(undefined) = self.undefined.lanes_among([when], mask) {
-            lanes.remove(&undefined);
-        }
-        for &(register, bits) in registers {
-            self.undefined.fill(register, &lanes, Undefined::new(bits, source));
-        }
-    }
-
-    pub(super) fn uninitialize(&mut self, first: Register, variable: &Uninitialized, mask: &Mask) {
-        for (word, bits) in (0..).zip(variable.words()) {
-            self.undefined.fill(first.plus(word), mask, Undefined::new(bits, variable.source));
-        }
-    }
-
     /// For the operation at `position`, which has just run.
     #[inline(never)]
     pub(super) fn spread_undefined(
@@ -49,8 +25,7 @@ impl Batch<'_> {
     ) {
         match *operation {
             Operation::Compute { ref function, ref operands, result } => {
-                self.undefined.define(result.low, mask);
-                self.undefined.define(result.high, mask);
+                self.undefined.define_wide(result, mask);
                 let registers = operands.iter().flat_map(|operand| [operand.low, operand.high]);
                 if let Some(lanes) = self.undefined.lanes_among(registers, mask) {
                     self.spread_through_function(function, operands, result, position, &lanes);

@@ -6,7 +6,7 @@ use super::{Batch, World};
 use crate::code::{Access, Atomic, Pointer};
 use crate::detect::undefined::{Undefined, UndefinedNumber};
 use crate::finding::Effect;
-use crate::lanes::{CHUNK, Mask, lanes_of};
+use crate::lanes::Mask;
 use crate::memory::{part_of, with_part};
 use crate::objects::Space;
 use spirv_asm_ir::Place;
@@ -29,8 +29,7 @@ impl Batch<'_> {
     /// What follows from an undefined address would only repeat its finding.
     #[inline(always)]
     pub(super) fn with_defined_address(&self, pointer: &Pointer, mask: &Mask) -> Mask {
-        let lost = self.undefined.lanes_among(pointer.registers(), mask);
-        lost.map_or_else(|| mask.clone(), |lost| mask.without(&lost))
+        self.undefined.defined_lanes(pointer.registers(), mask)
     }
 
     pub(super) fn load_undefined(
@@ -48,24 +47,19 @@ impl Batch<'_> {
             return;
         }
         let mask = &self.with_defined_address(&access.pointer, mask);
-        let addresses = &mut [0; CHUNK];
-        for (chunk, mut rest) in mask.chunks() {
-            while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
-                for part in access.parts.iter().filter(|_| !matches!(space, Space::Buffer(_))) {
-                    for lane in lanes_of(lanes) {
-                        let location = Location {
-                            space,
-                            address: addresses[lane] + part.offset,
-                            lane: chunk * CHUNK + lane,
-                        };
-                        let undefined = self.undefined_at(location, part.bytes);
-                        if undefined.is_some() {
-                            self.undefined.set(part.register, location.lane, undefined.used_at(position));
-                        }
+        self.for_each_reached(access, mask, |this, reached| {
+            if let Space::Buffer(_) = reached.space {
+                return;
+            }
+            for part in &access.parts {
+                for start in reached.locations() {
+                    let undefined = this.undefined_at(start.plus(part.offset), part.bytes);
+                    if undefined.is_some() {
+                        this.undefined.set(part.register, start.lane, undefined.used_at(position));
                     }
                 }
             }
-        }
+        });
     }
 
     pub(super) fn store_undefined_parts(
@@ -80,29 +74,26 @@ impl Batch<'_> {
         if !has_undefined && !self.may_hold_undefined(&access.pointer, mask) {
             return;
         }
-        let addresses = &mut [0; CHUNK];
-        for (chunk, mut rest) in mask.chunks() {
-            while let Some((space, lanes)) = self.next_lanes(access, chunk, &mut rest, addresses) {
-                for lane in
-                    lanes_of(if has_undefined || !matches!(space, Space::Buffer(_)) { lanes } else { 0 })
-                {
-                    let start = Location { space, address: addresses[lane], lane: chunk * CHUNK + lane };
-                    for part in &access.parts {
-                        let undefined = self.undefined.get(part.register, start.lane).used_at(position);
-                        // A value counts once, however many of its parts are undefined.
-                        if self.store_undefined(
-                            &access.pointer,
-                            start.plus(part.offset),
-                            part.bytes,
-                            undefined,
-                            world,
-                        ) {
-                            break;
-                        }
+        self.for_each_reached(access, mask, |this, reached| {
+            if !has_undefined && matches!(reached.space, Space::Buffer(_)) {
+                return;
+            }
+            for start in reached.locations() {
+                for part in &access.parts {
+                    let undefined = this.undefined.get(part.register, start.lane).used_at(position);
+                    // A value counts once, however many of its parts are undefined.
+                    if this.store_undefined(
+                        &access.pointer,
+                        start.plus(part.offset),
+                        part.bytes,
+                        undefined,
+                        world,
+                    ) {
+                        break;
                     }
                 }
             }
-        }
+        });
     }
 
     pub(super) fn spread_through_atomic(
@@ -114,8 +105,7 @@ impl Batch<'_> {
     ) {
         let Access { ref pointer, extent, .. } = atomic.access;
         self.check_addresses(pointer, mask, world);
-        self.undefined.define(atomic.result.low, mask);
-        self.undefined.define(atomic.result.high, mask);
+        self.undefined.define_wide(atomic.result, mask);
         let operands = atomic.operands.into_iter().flat_map(|operand| [operand.low, operand.high]);
         if self.undefined.lanes_among(operands, mask).is_none() && !self.may_hold_undefined(pointer, mask) {
             return;

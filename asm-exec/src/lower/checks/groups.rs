@@ -158,10 +158,10 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
-    fn size_and_noun(&self, scope: GroupScope) -> (usize, &'static str) {
+    fn size_of(&self, scope: GroupScope) -> usize {
         match scope {
-            GroupScope::Subgroup => (self.subgroup_size(), "subgroup"),
-            GroupScope::Workgroup => (self.workgroup_size(), "workgroup"),
+            GroupScope::Subgroup => self.subgroup_size(),
+            GroupScope::Workgroup => self.workgroup_size(),
         }
     }
 
@@ -173,7 +173,7 @@ impl<'m> Lowering<'m> {
         }
         if let Some(scope) = self.promised_uniformity(operands) {
             let place = operands.instruction.result_place();
-            self.check_uniform(result, place, self.size_and_noun(scope).0, Demand::Decoration(scope));
+            self.check_uniform(result, place, self.size_of(scope), Demand::Decoration(scope));
         }
         let (scope, positions): (_, &[usize]) = match operands.opcode {
             op::GroupNonUniformBroadcast
@@ -199,19 +199,14 @@ impl<'m> Lowering<'m> {
             self.wait_for_group(scope);
         }
         let (size, noun) = if operands.opcode == op::GroupNonUniformQuadBroadcast {
-            (4, "quad")
+            (self.size_of(scope).min(4), "quad")
         } else {
-            self.size_and_noun(scope)
+            (self.size_of(scope), scope.noun())
         };
         for &position in positions {
             let operand = operands.at(position)?;
             let words = self.words_of_id(operand.id)?;
-            self.check_uniform(
-                &words,
-                operand.place,
-                size.min(self.size_and_noun(scope).0),
-                Demand::Operand(noun),
-            );
+            self.check_uniform(&words, operand.place, size, Demand::Operand(noun));
         }
         Ok(())
     }

@@ -4,21 +4,14 @@ use super::{Describer, Invocation};
 use crate::finding::Facts;
 use spirv_asm_core::diagnostic::Message;
 use spirv_asm_core::grammar::op;
-use spirv_asm_exec::{Demand, Divergence, Finding, GroupScope};
-
-fn noun(scope: GroupScope) -> &'static str {
-    match scope {
-        GroupScope::Subgroup => "subgroup",
-        GroupScope::Workgroup => "workgroup",
-    }
-}
+use spirv_asm_exec::{Demand, Divergence, Finding};
 
 impl Describer<'_> {
     pub(super) fn divergence(&self, divergence: &Divergence, found: &Finding, facts: &mut Facts) -> Message {
         let &Divergence { scope, arrived, size, missing, branch } = divergence;
         let is_barrier = self.program.module.get(found.place.instruction).opcode() == op::ControlBarrier;
         let what = if is_barrier { "barrier" } else { "group operation" };
-        let group = noun(scope);
+        let group = scope.noun();
         let reach = if arrived == 1 { "reaches" } else { "reach" };
         facts.invocations.push(missing);
         let [here, missing] = [found.invocation, missing].map(Invocation);
@@ -50,7 +43,7 @@ impl Describer<'_> {
                 .label("an index into push constants must be uniform")
                 .help("put the array in a buffer, or copy it to a variable and index that"),
             Demand::Decoration(scope) => differs()
-                .label(format!("a decoration says that this is the same in the whole {}", noun(scope)))
+                .label(format!("a decoration says that this is the same in the whole {}", scope.noun()))
                 .help("remove its `Uniform` or `UniformId`"),
             Demand::Operand(group) => {
                 let message = differs().label(format!("this must be the same in the whole {group}"));
